@@ -1,0 +1,1 @@
+"""Measure what a WebMCP page costs an agent. Run `python -m webmcp_surface.bench`."""
