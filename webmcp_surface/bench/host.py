@@ -1,0 +1,259 @@
+"""A WebMCP host on Playwright: open a page, list its tools, call one, wait for it to settle.
+
+A listed tool is bound to the document that registered it, and a call runs at most once. Every
+wait has a limit, so a page that hangs is a `PageError` and never a hung command.
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from playwright.sync_api import Browser, BrowserContext, Dialog, Page, Request, sync_playwright
+from playwright.sync_api import Error as PageError
+from playwright.sync_api import TimeoutError as PageTimeout
+
+from webmcp_surface.bench.chromium import launch_options
+from webmcp_surface.bench.errors import SetupError
+from webmcp_surface.bench.files import read_as
+
+HostMode = Literal["auto", "native", "shim"]
+
+QUIET_MS = 300
+_PULSE_MS = 25
+_RESTLESS_SECONDS = 2
+_SETTLE_SECONDS = 10
+_TIMEOUT_MS = 30_000
+_AWAITED_REQUESTS = {"document", "fetch", "script", "stylesheet", "xhr"}
+_SCRIPTS = Path(__file__).parent
+_ASK = """async ([method, input]) =>
+  JSON.stringify(await window.__webmcpHost[method](...JSON.parse(input)))"""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    title: str | None
+    description: str
+    input_schema: dict[str, Any]
+    annotations: dict[str, Any]
+    document: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a call gave, as the text that the host passes on."""
+
+    text: str
+    is_error: bool = False
+
+
+class Host:
+    """One browser context. It follows the newest tab, as a person's eyes would."""
+
+    def __init__(self, context: BrowserContext) -> None:
+        self.context = context
+        self.dialog_answer: str | bool = True
+        self.dialogs: list[str] = []
+        self._pending: set[Request] = set()
+        self._network_events = 0
+        self._responses: list[dict[str, Any]] = []
+        self._observed: Page | None = None
+        context.on("dialog", self._answer)
+        context.on("request", self._request_began)
+        context.on("requestfinished", self._request_ended)
+        context.on("requestfailed", self._request_ended)
+        context.new_page()
+
+    @property
+    def page(self) -> Page:
+        if not self.context.pages:
+            raise PageError("The page closed itself.")
+        return self.context.pages[-1]
+
+    def goto(self, url: str) -> None:
+        """Load a page and let it settle."""
+        if urlsplit(url).scheme not in ("http", "https", "file"):
+            raise SetupError(f"{url!r} is not a full URL. Begin it with http:// or https://.")
+        try:
+            response = self.page.goto(url)
+            self.settle()
+        except PageError as error:
+            raise SetupError(f"Cannot open {url}: {first_line(error)}") from None
+        if response and response.status >= 400:
+            raise SetupError(f"{url} answered with HTTP {response.status}.")
+
+    def kind(self) -> str:
+        """Whose WebMCP the page has: `native`, `shim`, `polyfill` or `none`."""
+        return str(self._ask("kind"))
+
+    def tools(self, *, wait_seconds: float = 0) -> list[Tool]:
+        """The tools that are registered now. It waits this long for there to be any."""
+        deadline = time.monotonic() + wait_seconds
+        while not (listed := self._ask("tools")) and time.monotonic() < deadline:
+            self._ask("pulse", _PULSE_MS)
+        return [Tool(**tool) for tool in listed]
+
+    def call(
+        self, tool: Tool, arguments: Mapping[str, Any], *, timeout_ms: float = _TIMEOUT_MS
+    ) -> Result:
+        """Run a tool once. Call `settle` afterwards to see what it did to the page."""
+        self._observe_responses()
+        if not self._ask("prepare", tool.name, tool.document):
+            return Result(f"Nothing ran: the page that offered {tool.name} has changed.", True)
+        self._responses.clear()
+        try:
+            outcome = self._ask("call", tool.name, tool.document, arguments, timeout_ms=timeout_ms)
+        except PageTimeout:
+            return Result(f"No answer in {timeout_ms / 1000:g} s. The tool may have run.", True)
+        # The browser reports a result that a navigation cut off, and why it refused a form.
+        reported = self._responses[0] if self._responses else {}
+        if outcome and "error" in outcome:
+            return Result(reported.get("errorText") or outcome["error"], True)
+        if outcome:
+            return _result(outcome["text"])
+        if (output := reported.get("output", [])) == []:
+            return Result(f"The tool gave no result. The page is now {self.page.url}")
+        return _result(output if isinstance(output, str) else compact_json(output))
+
+    def settle(self) -> float:
+        """Wait until network, document and tool list have been still for `QUIET_MS`.
+
+        Returns the milliseconds spent only on making sure, which are not the page's doing. A page
+        that is never still, such as one with a clock or a long poll, is taken as it is.
+        """
+        began = changed = busy = time.monotonic()
+        seen = None
+        while True:
+            asked = time.monotonic()
+            pulse = self._ask("pulse", _PULSE_MS)
+            now = time.monotonic()
+            current = (self._network_events, pulse["mark"])
+            if self._pending or pulse["loading"]:
+                changed = busy = now
+            elif seen not in (None, current):
+                changed = now
+            seen = current
+            # The pulse's timer runs after any that was due before `asked`, however slow the page.
+            if asked - changed >= QUIET_MS / 1000:
+                return (now - changed) * 1000
+            if now - busy > _RESTLESS_SECONDS or now - began > _SETTLE_SECONDS:
+                self._pending.clear()
+                return (now - busy) * 1000
+
+    def text(self) -> str:
+        """The page's rendered text."""
+        return str(self._ask("text"))
+
+    def matches(self, pattern: str, text: str) -> bool:
+        """Whether a JavaScript regular expression is found in some text."""
+        found = self._ask("matches", pattern, text)
+        if isinstance(found, str):
+            raise SetupError(f"The pattern is not a JavaScript regular expression. {found}")
+        return bool(found)
+
+    def _ask(self, method: str, *arguments: object, timeout_ms: float = _TIMEOUT_MS) -> Any:
+        # Unlike `evaluate`, this has a time limit and outlives a navigation.
+        question = [method, json.dumps(arguments)]
+        answer = self.page.wait_for_function(_ASK, arg=question, timeout=timeout_ms)
+        return json.loads(answer.json_value())
+
+    def _observe_responses(self) -> None:
+        if self._observed is not self.page:
+            self._observed = self.page
+            session = self.context.new_cdp_session(self.page)
+            session.on("WebMCP.toolResponded", lambda event: self._responses.append(event))
+            with suppress(PageError):  # An older Chromium has no such domain.
+                session.send("WebMCP.enable")
+
+    def _answer(self, dialog: Dialog) -> None:
+        answer = self.dialog_answer
+        verdict = "Dismissed" if answer is False else "Accepted"
+        self.dialogs.append(f"{verdict} a {dialog.type} dialog: {dialog.message}")
+        if answer is False:
+            dialog.dismiss()
+        else:
+            dialog.accept(dialog.default_value if answer is True else answer)
+
+    def _request_began(self, request: Request) -> None:
+        if request.resource_type in _AWAITED_REQUESTS:
+            self._pending.add(request)
+            self._network_events += 1
+
+    def _request_ended(self, request: Request) -> None:
+        if request in self._pending:
+            self._pending.remove(request)
+            self._network_events += 1
+
+
+def _result(text: str) -> Result:
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        return Result(text, isinstance(value, dict) and value.get("isError") is True)
+    return Result(text)
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+
+def first_line(error: Exception) -> str:
+    """A Playwright error without its call log."""
+    return str(error).partition("\n")[0]
+
+
+def add_host_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options that `launch` and `open_page` take, for every command that opens a page."""
+    parser.add_argument(
+        "--host",
+        choices=("auto", "native", "shim"),
+        default="auto",
+        help="whose WebMCP to use (default: the browser's if it has one, else the shim)",
+    )
+    parser.add_argument(
+        "--storage-state", type=Path, metavar="FILE", help="a login saved by Playwright"
+    )
+
+
+@contextmanager
+def launch(mode: HostMode = "auto") -> Iterator[Browser]:
+    """Start Chromium. Ctrl-C is left to the caller."""
+    with sync_playwright() as driver:
+        options = launch_options(native=mode != "shim")
+        try:
+            browser = driver.chromium.launch(**options, handle_sigint=False)
+        except PageError as error:
+            raise SetupError(
+                f"Cannot start Chromium: {first_line(error)}\n"
+                "Run `playwright install chromium`, or set WEBMCP_CHROMIUM to a browser's path."
+            ) from None
+        yield browser
+
+
+@contextmanager
+def open_page(
+    browser: Browser,
+    url: str,
+    *,
+    mode: HostMode = "auto",
+    storage_state: Path | None = None,
+    init_scripts: Sequence[str] = (),
+) -> Iterator[Host]:
+    """A settled page in a fresh context. `init_scripts` run in every document, after the host's."""
+    login: Any = storage_state and read_as(dict[str, Any], storage_state)
+    try:
+        context = browser.new_context(storage_state=login)
+    except PageError as error:
+        raise SetupError(f"Cannot use the saved login: {first_line(error)}") from None
+    with context:
+        own = ["host.js"] if mode == "native" else ["shim.js", "host.js"]
+        for script in (*((_SCRIPTS / name).read_text("utf-8") for name in own), *init_scripts):
+            context.add_init_script(script)
+        host = Host(context)
+        host.goto(url)
+        yield host
