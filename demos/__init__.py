@@ -1,0 +1,1 @@
+"""Three small sites that publish a WebMCP surface: catalog, salon and landing."""
