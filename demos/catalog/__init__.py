@@ -1,0 +1,1 @@
+"""A shop on Starlette and SQLite, whose views serve people and agents alike."""

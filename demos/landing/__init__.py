@@ -1,0 +1,1 @@
+"""The front page of the project, on Flask. It publishes the benchmark results as a tool."""

@@ -1,0 +1,45 @@
+"""The committed benchmark reports, cut down to their headline figures.
+
+A figure never travels without the agent that produced it and the report's caveats.
+"""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+from pydantic import AliasGenerator, BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+REPORTS = Path(__file__).parents[2] / "bench" / "results"
+
+Task = Literal["catalog", "salon"]
+
+
+class Lane(BaseModel):
+    model_config = ConfigDict(alias_generator=AliasGenerator(validation_alias=to_camel))
+
+    lane: str
+    success_rate: float
+    median_total_tokens: float | None
+    median_turns: float | None
+
+
+class Report(BaseModel):
+    model: str | None
+    lanes: list[Lane]
+    caveats: list[str]
+
+    @property
+    def agent(self) -> str:
+        return self.model or "scripted agent"
+
+
+def read_reports() -> dict[str, Report]:
+    return {
+        task: Report.model_validate_json((REPORTS / task / "report.json").read_bytes())
+        for task in get_args(Task)
+    }
+
+
+def caveats(reports: dict[str, Report]) -> list[str]:
+    """Every caveat, once."""
+    return list(dict.fromkeys(text for report in reports.values() for text in report.caveats))

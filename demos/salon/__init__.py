@@ -1,0 +1,1 @@
+"""A booking site on plain Django forms. Only `surface.py` knows of agents."""

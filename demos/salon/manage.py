@@ -1,0 +1,9 @@
+"""Django's commands: `python -m demos.salon.manage migrate`."""
+
+import os
+
+from django.core.management import execute_from_command_line
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "demos.salon.settings"
+    execute_from_command_line()
