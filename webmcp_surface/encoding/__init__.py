@@ -7,8 +7,9 @@ Values are read one level at a time (`values`), measured only as far as the budg
 from webmcp_surface.encoding.decoding import Marker, decode_tables, find_cursors
 from webmcp_surface.encoding.filters import output_filter
 from webmcp_surface.encoding.fitting import Encoded
-from webmcp_surface.encoding.replies import encode_reply, encode_state, encode_whole
+from webmcp_surface.encoding.replies import encode_reply, encode_state
 from webmcp_surface.encoding.tokens import TokenCounter, count_tokens
+from webmcp_surface.encoding.whole import encode_whole
 
 __all__ = [
     "Encoded",

@@ -1,6 +1,7 @@
 """Questions about type annotations."""
 
 from collections import abc, deque
+from functools import lru_cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, TypeGuard, Union, get_args, get_origin
 
@@ -16,6 +17,18 @@ _COLLECTIONS = (
 
 def is_model(annotation: object) -> TypeGuard[type[BaseModel]]:
     return isinstance(annotation, type) and issubclass(annotation, BaseModel)
+
+
+@lru_cache(maxsize=1024)
+def is_mapped(kind: type) -> bool:
+    """SQLAlchemy's classes may be dataclasses or models too, yet they list every column."""
+    return any("__mapper__" in vars(base) for base in kind.__mro__)
+
+
+def is_untyped(annotation: Any) -> bool:
+    """Whether it is `Any`, or collections of `Any`."""
+    inner = item_type(annotation) or value_type(annotation)
+    return is_untyped(inner) if inner else annotation in (Any, object)
 
 
 def members(annotation: Any) -> list[Any]:

@@ -4,15 +4,21 @@ Collections are filtered as they are read, so a queryset still costs one LIMIT a
 """
 
 import dataclasses
-from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
-from typing import Any, get_args, get_origin, get_type_hints
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, RootModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from webmcp_surface.encoding.annotations import bare_members, is_model, item_type, value_type
-from webmcp_surface.encoding.models import Declared, is_large, list_adapter, separable_fields
+from webmcp_surface.encoding.annotations import (
+    bare_members,
+    is_mapped,
+    is_model,
+    item_type,
+    value_type,
+)
+from webmcp_surface.encoding.models import Declared, list_adapter, needs_care, separable_fields
 from webmcp_surface.encoding.scalars import NOT_SCALAR, lineage, to_scalar
 from webmcp_surface.encoding.sources import (
     Converted,
@@ -21,7 +27,6 @@ from webmcp_surface.encoding.sources import (
     is_manager,
     to_source,
 )
-from webmcp_surface.encoding.values import is_mapped
 from webmcp_surface.errors import DeclarationError
 
 _READING: dict[str, Any] = {"from_attributes": True, "by_name": True, "extra": "ignore"}
@@ -39,14 +44,22 @@ class _Filter:
     def __init__(self, annotation: object) -> None:
         self._members = bare_members(annotation)
         self._models = list(filter(is_model, self._members))
-        self._untouched = tuple(
-            kind
+        self._items = _union(map(item_type, self._members))
+        self._values = _union(map(value_type, self._members))
+        self._records = [
+            (member, _field_types(member))
+            for member in self._members
+            if _holds_model(member, ()) and (_field_types(member) or get_origin(member) is tuple)
+        ]
+        # In `list[Model] | list[str]`, being a list is no reason to pass unfiltered.
+        self._untouched = {
+            get_origin(member) or member
             for member in self._members
             if not _holds_model(member, ())
-            and isinstance(kind := get_origin(member) or member, type)
-            and kind not in (Any, object)
-        )
-        self._parts: dict[object, _Filter] = {}
+            and not (self._items and item_type(member))
+            and not (self._values and value_type(member))
+        } - {object}
+        self._parts: dict[int, _Filter | None] = {}
 
     def __call__(self, value: Any) -> object:
         if value is None:
@@ -54,7 +67,7 @@ class _Filter:
         for model in (*(m for m in self._models if m is type(value)), *self._models):
             if isinstance(value, model):
                 return _declared(model, value)
-        if any(kind in type(value).__mro__ for kind in self._untouched):
+        if not self._untouched.isdisjoint(type(value).__mro__):
             return value
         if (filtered := self._container(value)) is not _ABSENT:
             return filtered
@@ -75,33 +88,30 @@ class _Filter:
                 return _validated(model, list_adapter(model).validate_python, values)  # type: ignore[no-any-return]
         return list(map(self, values))
 
-    def _part(self, annotation: Any) -> "_Filter":
-        """Made on first use, since a type may contain itself."""
-        key = repr(annotation)
+    def _part(self, annotation: Any) -> "_Filter | None":
+        """Made on first use, since a type may contain itself. Annotations need not be hashable."""
+        key = id(annotation)
         if key not in self._parts:
-            self._parts[key] = _Filter(annotation)
+            self._parts[key] = _Filter(annotation) if _holds_model(annotation, ()) else None
         return self._parts[key]
 
     def _apply(self, annotation: Any, value: object) -> object:
-        return self._part(annotation)(value) if _holds_model(annotation, ()) else value
+        part = self._part(annotation)
+        return part(value) if part else value
 
     def _container(self, value: Any) -> object:
-        for member in self._members:
-            if is_model(member):
-                continue
-            if fields := _field_types(member):
-                found = {name: _get(value, name) for name in fields}
-                if found := {name: item for name, item in found.items() if item is not _ABSENT}:
-                    return {name: self._apply(fields[name], item) for name, item in found.items()}
-            elif isinstance(value, Mapping):
-                if inner := value_type(member):
-                    part = self._part(inner)
-                    return ConvertedValues(value, partial(_without_key, part))
-            elif inner := item_type(member):
-                if source := to_source(value):
-                    return Converted(source, self._part(inner)._each)
-            elif get_origin(member) is tuple and isinstance(value, tuple | list):
+        for member, fields in self._records:
+            found = {name: item for name in fields if (item := _get(value, name)) is not _ABSENT}
+            if found:
+                return {name: self._apply(fields[name], item) for name, item in found.items()}
+            if not fields and not item_type(member) and isinstance(value, tuple | list):
                 return list(map(self._apply, get_args(member), value))
+        if self._values and isinstance(value, Mapping):
+            return ConvertedValues(value, lambda _, item: self._apply(self._values, item))
+        if (part := self._part(self._items)) and (source := to_source(value)):
+            if isinstance(source, Query) and part._models:
+                source.columns = min(len(model.model_fields) for model in part._models)
+            return Converted(source, part._each)
         return _ABSENT
 
     def _best_model(self, value: object) -> object:
@@ -121,8 +131,8 @@ class _Filter:
         for name in _lazy_fields(model):
             info = model.model_fields[name]
             key, items = ("", value) if issubclass(model, RootModel) else _field(value, name, info)
-            if isinstance(source := to_source(items), Query) or (source and is_large(items)):
-                lazy[name], emptied[key] = self._part(info.annotation)(source), []
+            if isinstance(source := to_source(items), Query) or (source and needs_care(items)):
+                lazy[name], emptied[key] = self._apply(info.annotation, source), []
         if emptied:
             value = [] if issubclass(model, RootModel) else _overlaid(value, emptied)
         try:
@@ -148,8 +158,10 @@ def _overlaid(value: object, replaced: dict[str, object]) -> object:
     return {**value, **replaced} if isinstance(value, Mapping) else _Overlay(value, replaced)
 
 
-def _without_key(convert: Callable[[object], object], key: object, value: object) -> object:
-    return convert(value)
+def _union(annotations: Iterable[Any]) -> Any:
+    """The union of those that are given, if it holds a model."""
+    given = tuple(filter(None, annotations))
+    return Union[given] if any(_holds_model(one, ()) for one in given) else None  # noqa: UP007
 
 
 def _declared(model: type[BaseModel], value: BaseModel) -> object:
@@ -249,7 +261,10 @@ def _field_types(annotation: Any) -> dict[str, Any]:
         names = list(getattr(annotation, "__annotations__", ()))
     else:
         return {}
-    hints = get_type_hints(annotation) if names else {}
+    try:
+        hints = get_type_hints(annotation)
+    except NameError:  # Names imported for type checking only, as in a response class.
+        return {}
     return {name: hints[name] for name in names}
 
 

@@ -8,12 +8,11 @@ from collections.abc import Callable
 from pydantic_core import to_json
 
 from webmcp_surface.encoding.nodes import Node
-from webmcp_surface.encoding.tokens import TokenCounter, count_tokens
+from webmcp_surface.encoding.tokens import LONGEST_TOKEN, TokenCounter, count_tokens
 
-# Bytes a token: what most data stays under, a first guess, and the longest token there is.
+# Bytes a token: what most data stays under, and a first guess.
 _USUAL_MOST = 4
 _GUESS = 3
-_LONGEST_TOKEN = 128
 _AIM = 0.99
 _GOOD_ENOUGH = 0.96
 _MOST_GUESSES = 4
@@ -73,7 +72,7 @@ def fit(
 def _search(pruned: Callable[[int], tuple[Encoded, int]], budget: int) -> tuple[Encoded, int]:
     best: Encoded | None = None
     best_tokens = -1
-    low, high = 0, _LONGEST_TOKEN * budget
+    low, high = 0, LONGEST_TOKEN * budget
     room, guesses, overshot = _GUESS * budget, 0, False
     while high - low > 1 + low // 64:
         encoded, tokens = pruned(room)

@@ -10,8 +10,6 @@ import re
 ELLIPSIS = "… "
 OMITTED = "..."
 TOO_LARGE = "too large"
-TOO_DEEP = "too deep"
-CIRCULAR = "circular"
 
 MARKER = re.compile(r"\+(?:(?P<count>[0-9]+) )?more(?: \((?:more=(?P<cursor>\w+)|[a-z ]+)\))?\Z")
 _LOOKALIKE = re.compile(r"\+(?=\\*(?:\d+ )?more\b)|\((?=\\*more=)")
@@ -22,6 +20,11 @@ _ESCAPED_COLUMNS = re.compile(r"\\+columns")
 def marker(count: int | None, note: str | None = None) -> str:
     text = "+more" if count is None else f"+{count} more"
     return f"{text} ({note})" if note else text
+
+
+def unreachable(*, circular: bool) -> str:
+    """Stands in for a value that contains itself or lies too deep."""
+    return ELLIPSIS + marker(None, "circular" if circular else "too deep")
 
 
 def escape(text: str) -> str:

@@ -14,9 +14,16 @@ from typing import Any, Literal, get_origin
 from pydantic import BaseModel, RootModel, TypeAdapter
 from pydantic.fields import FieldInfo
 
-from webmcp_surface.encoding.annotations import is_model, item_type, members, value_type
+from webmcp_surface.encoding.annotations import (
+    is_mapped,
+    is_model,
+    is_untyped,
+    item_type,
+    members,
+    value_type,
+)
 from webmcp_surface.encoding.scalars import NOT_SCALAR, fixed_point, to_scalar
-from webmcp_surface.encoding.sources import Converted, ConvertedValues, to_source
+from webmcp_surface.encoding.sources import Converted, ConvertedValues, is_queryset, to_source
 from webmcp_surface.errors import DeclarationError
 
 _MOST_EAGER_VALUES = 100
@@ -100,15 +107,15 @@ def dump(kind: type, value: object, *, many: bool = False, **selection: Any) -> 
     return _with_fixed_points(dumped, write(value, by_alias=True, **selection))
 
 
-def is_large(value: object) -> bool:
-    """Whether a value is lazy, circular or holds many others. The walk is bounded."""
+def needs_care(value: object) -> bool:
+    """Whether a value holds many others, or one that is lazy or an ORM's. The walk is bounded."""
     pending = [value]
     for one in pending:
         if one is None or type(one) in _SIMPLE:
             continue
         if isinstance(one, BaseModel):
             one = vars(one)
-        if isinstance(one, Iterator):
+        if isinstance(one, Iterator) or is_queryset(one) or is_mapped(type(one)):
             return True
         if isinstance(one, dict | list | tuple | set | frozenset):
             if len(pending) + len(one) > _MOST_EAGER_VALUES:
@@ -120,10 +127,10 @@ def is_large(value: object) -> bool:
 def _separately(owner: Declared, name: str, kind: Any, value: Any) -> object:
     """A lazy stand-in for a field's value, or `None` to dump it with the rest."""
     inner = item_type(kind) or value_type(kind) or kind
-    if inner in (Any, object):
+    if is_untyped(kind):
         # Pydantic would guess at these, and dump any dataclass, an ORM's included.
         return value
-    if not is_large(value):
+    if not needs_care(value):
         return None
     if is_model(kind):
         return _as_declared(kind, value)

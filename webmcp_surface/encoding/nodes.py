@@ -12,12 +12,11 @@ from typing import Any
 from pydantic_core import to_json
 
 from webmcp_surface.encoding import markers
-from webmcp_surface.encoding.scalars import NOT_SCALAR, Scalar, to_scalar, well_formed
+from webmcp_surface.encoding.scalars import Scalar, well_formed
 from webmcp_surface.encoding.sources import Source
 from webmcp_surface.encoding.tables import Table
 from webmcp_surface.encoding.texts import names_identifier
-from webmcp_surface.encoding.values import Unsupported, open_alike, open_value
-from webmcp_surface.errors import DeclarationError
+from webmcp_surface.encoding.values import Path, key_text, open_all, open_at, same_key
 
 MAX_DEPTH = 64
 _FIRST_WINDOW = 4
@@ -26,7 +25,7 @@ _SMALL = 200
 
 
 class Node:
-    """`step` is the key or index under `parent`, and `reach` the budget being filled."""
+    """`step` is the key or index under `parent`."""
 
     __slots__ = ("parent", "start", "step")
 
@@ -84,14 +83,17 @@ class Text(Node):
 
 
 class Branch(Node):
-    """A node with children, which are numbered in the order that pages deliver them."""
+    """A node with children, which are numbered in the order that pages deliver them.
 
-    __slots__ = ("_at_least", "_children", "_exact", "depth", "original", "reach")
+    `reach` is the budget being filled.
+    """
+
+    __slots__ = ("_at_least", "_children", "_exact", "original", "path", "reach")
 
     def __init__(self, parent: "Branch | None", step: str | int, original: object) -> None:
         super().__init__(parent, step)
         self.original = original
-        self.depth: int = parent.depth + 1 if parent else 0
+        self.path: Path = (*parent.path, step) if parent else ()
         self.reach: int = parent.reach if parent else 0
         self._children: dict[int, Node] = {}
         self._at_least = 0
@@ -132,19 +134,8 @@ class Branch(Node):
                 break
         return size
 
-    def open(self, step: str | int, value: object) -> Any:
-        try:
-            return open_value(value)
-        except Unsupported as error:
-            raise self.refusal(error, step) from None
-
-    def refusal(self, error: Unsupported, step: str | int) -> DeclarationError:
-        steps, node = [step], self
-        while node.parent:
-            steps.append(node.step)
-            node = node.parent
-        path = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in reversed(steps))
-        return DeclarationError(f"Cannot send the {error.kind} at {path[1:]}. {error.repair}")
+    def open(self, step: str, value: object) -> Any:
+        return open_at((*self.path, step), value)
 
     def adopt(self, step: str | int, original: object, opened: Any) -> Node:
         if type(opened) is str:
@@ -154,9 +145,8 @@ class Branch(Node):
         ancestor: Branch | None = self
         while ancestor and ancestor.original is not original:
             ancestor = ancestor.parent
-        if ancestor or self.depth >= MAX_DEPTH:
-            note = markers.CIRCULAR if ancestor else markers.TOO_DEEP
-            return Atom(self, step, markers.ELLIPSIS + markers.marker(None, note))
+        if ancestor or len(self.path) >= MAX_DEPTH:
+            return Atom(self, step, markers.unreachable(circular=ancestor is not None))
         if isinstance(opened, Source):
             return Listing(self, step, original, opened)
         return Record(self, step, original, opened)
@@ -233,9 +223,7 @@ class Listing(Branch):
             window = self.source.read(loaded, loaded + wanted, self.reach)
             self._ended = len(window) < wanted
             self._originals += window
-            self._opened += open_alike(window) or [
-                self.open(index, value) for index, value in enumerate(window, loaded)
-            ]
+            self._opened += open_all(self.path, window, loaded)
         return self._opened[start - self._base : stop - self._base]
 
 
@@ -302,20 +290,14 @@ class Record(Branch):
         return {c.step: values[c] for c in sorted(values, key=lambda c: self._names[c.step])}
 
     def _make_entry(self, index: int, key: object) -> Node:
-        name = key if type(key) is str else self.key_text(key)
+        name = key if type(key) is str else key_text(self.path, key)
         value = self.mapping[key]
         opened = self.open(name, value)
         like_table = name == "columns" and type(opened) is str and "rows" in self.mapping
         name = markers.escape_key(well_formed(name), like_table=like_table)
         if self._names.setdefault(name, index) != index:
-            raise self.refusal(Unsupported(key, "Two keys have this text. Rename one."), name)
+            raise same_key((*self.path, name), key)
         return self.adopt(name, value, opened)
-
-    def key_text(self, key: object) -> str:
-        scalar = to_scalar(key)
-        if scalar is NOT_SCALAR:
-            raise self.refusal(Unsupported(key, "Use text or numbers as keys."), "<key>")
-        return scalar if isinstance(scalar, str) else to_json(scalar).decode()
 
 
 def _rank(child: Node) -> int:

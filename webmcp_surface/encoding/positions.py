@@ -65,6 +65,8 @@ def locate(root: Branch, position: str) -> Text | Branch:
             break
         if depth < len(path):
             node = node.child(index) if isinstance(node, Branch) else None
+            # Sampled now, before a jump further down leaves its first items behind.
+            _identity(node)
         elif _has_item(node, offset) and position_of(node, offset, scope) == position:
             node.resume(offset)
             return node

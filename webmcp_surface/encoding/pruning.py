@@ -13,6 +13,7 @@ from webmcp_surface.encoding.markers import ELLIPSIS, OMITTED, TOO_LARGE, marker
 from webmcp_surface.encoding.nodes import Branch, Listing, Node, Record, Text
 from webmcp_surface.encoding.positions import cursor_for, position_of
 from webmcp_surface.encoding.texts import cut_point, is_identifier
+from webmcp_surface.encoding.tokens import LONGEST_TOKEN, TokenCounter
 
 # Sizes in bytes: of a marker; of a value that no marker would beat; and of the least useful
 # part of a field and of a list's item.
@@ -31,8 +32,9 @@ Rendered = tuple[object, int]
 class Pruner:
     """One rendering. `cursors` collects those that its markers name."""
 
-    def __init__(self, origin: str | None = None, scope: str = "") -> None:
+    def __init__(self, counter: TokenCounter, origin: str | None = None, scope: str = "") -> None:
         self.cursors: dict[str, str] = {}
+        self._counter = counter
         self._origin = origin
         self._scope = scope
 
@@ -61,7 +63,7 @@ class Pruner:
         return self._share(claims, room)[0]
 
     def skip_first(self, node: Text | Branch) -> object:
-        """For a continuation whose first item can be neither cut nor fitted."""
+        """Marks a text, or a branch's first item, that can be neither cut nor fitted."""
         if isinstance(node, Text):
             return ELLIPSIS + marker(node.total() - node.start, TOO_LARGE)
         skipped = [marker(1, TOO_LARGE), *self._rest(node, 1)]
@@ -77,10 +79,19 @@ class Pruner:
             stop = cut_point(node.text, start, stop, must_advance=must_advance)
         elif must_advance:
             stop = node.total()
+        elif self._exceeds_a_reply(node):
+            return self.skip_first(node), _MARKER
         text = node.piece(stop)
         if stop < node.total():
             text += ELLIPSIS + self._marker(node, stop)
         return text, len(to_json(text))
+
+    def _exceeds_a_reply(self, node: Text) -> bool:
+        budget = node.parent.reach if node.parent else 0
+        length = node.total()
+        return length > budget and (
+            length > LONGEST_TOKEN * budget or self._counter(node.whole()) > budget
+        )
 
     def _listing(self, node: Listing, room: int, must_advance: bool) -> Rendered:
         table = node.table(room)

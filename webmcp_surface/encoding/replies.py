@@ -1,24 +1,28 @@
 """Whole replies: a result or an error, the page's state, and a person's JSON."""
 
-import sys
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
+from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError, to_json
 
 from webmcp_surface.encoding.fitting import Encoded, counted, fit
-from webmcp_surface.encoding.markers import ELLIPSIS, OMITTED, TOO_LARGE, marker, unescape_key
-from webmcp_surface.encoding.nodes import Atom, Branch, Listing, Node, Record, Text
+from webmcp_surface.encoding.markers import ELLIPSIS, OMITTED, TOO_LARGE, marker
+from webmcp_surface.encoding.models import dump
+from webmcp_surface.encoding.nodes import Atom, Branch, Node, Record, Text
 from webmcp_surface.encoding.positions import fingerprint, locate, scope_of
 from webmcp_surface.encoding.pruning import Pruner
 from webmcp_surface.encoding.scalars import MAX_SAFE_INTEGER, well_formed
 from webmcp_surface.encoding.tokens import TokenCounter, count_tokens
+from webmcp_surface.encoding.values import is_flat_model
+
+_Root = TypeVar("_Root", bound=Record)
 
 _NEVER_CUT = ("isError", "error", "retry")
 _MOST_PLAIN_VALUES = 64
+_MOST_PASSED_HINTS = 16
 # More bytes a token than prose has, so a digest covers whatever a reply could show.
 _DIGEST_BYTES = 6
-_UNBUDGETED_WINDOW = sys.maxsize // 2
 
 
 def encode_reply(
@@ -33,16 +37,18 @@ def encode_reply(
 
     `origin` names the request that gives the rest. Without one, markers have no cursor.
     """
+    if isinstance(result := reply.get("result"), BaseModel) and is_flat_model(type(result)):
+        reply = {**reply, "result": dump(type(result), result)}
     if position is None and (json := _plain_json(reply, budget)):
         encoded = counted(json, budget, counter)
-        if encoded.tokens is None or encoded.tokens <= budget:
+        if encoded.fits(budget):
             return encoded
     root = _root(reply, budget, _Envelope)
     if position is not None:
         return _part(locate(root, position), "result", budget, counter, origin, resumed=True)
 
     def prune(room: int) -> tuple[object, dict[str, str]]:
-        pruner = Pruner(origin)
+        pruner = Pruner(counter, origin)
         return root.prune(pruner, room), pruner.cursors
 
     return fit(root, lambda value: value, prune, budget, counter)
@@ -62,7 +68,7 @@ def encode_state(
     reach = budget if digest_budget is None else digest_budget
     root = _root(slices, max(budget, reach), _State)
     digests = {
-        key: fingerprint(to_json(Pruner().render(node, reach * _DIGEST_BYTES)[0]))
+        key: fingerprint(to_json(Pruner(counter).render(node, reach * _DIGEST_BYTES)[0]))
         for key, node in zip(slices, root.entries(), strict=True)
     }
     if position is not None:
@@ -78,12 +84,6 @@ def encode_state(
         encoded = counted(b"{}", budget, counter)
     encoded.digests = digests
     return encoded
-
-
-def encode_whole(value: object) -> bytes:
-    """All of `value` as ordinary JSON: no budget, tables or escapes."""
-    root = _root({"result": value}, _UNBUDGETED_WINDOW, Record)
-    return to_json(_unabridged(next(root.entries())))
 
 
 class _Envelope(Record):
@@ -135,7 +135,7 @@ class _Problems(Record):
             if (size := self.overhead(hint) + hint.size(room)) <= room:
                 kept[hint.step] = hint.whole()
                 room -= size
-            elif examined - len(kept) > _MOST_PLAIN_VALUES:
+            elif examined - len(kept) > _MOST_PASSED_HINTS:
                 break
         if missing := self.total() - len(kept):
             kept[marker(missing)] = OMITTED
@@ -155,7 +155,7 @@ class _State(Record):
             for at, (key, node) in enumerate(zip(self.mapping, self.entries(), strict=True))
             if bits >> at & 1
         }
-        return _Chosen(None, "", chosen, chosen)
+        return _root(chosen, self.reach, _Chosen)
 
 
 class _Chosen(Record):
@@ -163,16 +163,16 @@ class _Chosen(Record):
 
     __slots__ = ()
 
-    def open(self, step: str | int, value: Any) -> Any:
+    def open(self, step: str, value: Any) -> Any:
         return value.text if isinstance(value, Text) else value
 
     def adopt(self, step: str | int, original: Any, opened: Any) -> Node:
         node: Node = original
-        node.parent = self
+        node.parent, node.step = self, step
         return node
 
 
-def _root(mapping: Mapping[str, object], reach: int, kind: Callable[..., Any]) -> Any:
+def _root(mapping: Mapping[str, object], reach: int, kind: type[_Root]) -> _Root:
     root = kind(None, "", mapping, mapping)
     root.reach = reach
     return root
@@ -189,12 +189,12 @@ def _part(
     resumed: bool = False,
 ) -> Encoded:
     def prune(room: int) -> tuple[object, dict[str, str]]:
-        pruner = Pruner(origin, scope)
+        pruner = Pruner(counter, origin, scope)
         return pruner.render(node, room, must_advance=resumed)[0], pruner.cursors
 
     encoded = fit(node, lambda value: {key: value}, prune, budget, counter)
     if resumed and not encoded.fits(budget):
-        pruner = Pruner(origin, scope)
+        pruner = Pruner(counter, origin, scope)
         encoded = counted(to_json({key: pruner.skip_first(node)}), budget, counter)
         encoded.cursors = pruner.cursors
     return encoded
@@ -230,13 +230,3 @@ def _plain_json(reply: Mapping[str, object], budget: int) -> bytes | None:
     except PydanticSerializationError:  # A lone surrogate.
         return None
     return None if json.find(b"more") >= 0 or json.find(b"columns") >= 0 else json
-
-
-def _unabridged(node: Node) -> object:
-    if isinstance(node, Text):
-        return well_formed(node.text)
-    if isinstance(node, Listing):
-        return [_unabridged(child) for child in node.children()]
-    if isinstance(node, Record):
-        return {unescape_key(str(child.step)): _unabridged(child) for child in node.entries()}
-    return node.whole()

@@ -46,14 +46,14 @@ class Query(Source):
 
     def __init__(self, items: Any, columns: int) -> None:
         super().__init__(items)
-        self._columns = max(columns, 1)
+        self.columns = columns
         self._total: int | None = None
 
     def read(self, start: int, stop: int, reach: int) -> list[Any]:
         if self._total is not None and start >= self._total:
             return []
         # A cell costs a token or more, so no further rows can fit.
-        stop = max(stop, start + reach // self._columns + 2)
+        stop = max(stop, start + reach // max(self.columns, 1) + 2)
         window = list(self.items[start:stop])
         if len(window) < stop - start and (window or not start):
             self._total = start + len(window)

@@ -7,6 +7,8 @@ from webmcp_surface.encoding.scalars import well_formed
 
 TokenCounter = Callable[[str], int]
 
+LONGEST_TOKEN = 128
+
 _loading = Lock()
 _encode: Callable[[str], list[int]] | None = None
 

@@ -6,28 +6,68 @@ Only types whose fields were declared as data are opened. Any other object is re
 import dataclasses
 from collections.abc import Mapping
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 
-from webmcp_surface.encoding.annotations import is_model
+from webmcp_surface.encoding.annotations import is_mapped, is_model
 from webmcp_surface.encoding.models import Declared, dump, dump_model, separable_fields
 from webmcp_surface.encoding.scalars import NOT_SCALAR, lineage, to_scalar
 from webmcp_surface.encoding.sources import is_manager, is_queryset, to_source
+from webmcp_surface.errors import DeclarationError
 
 _ANNOTATE = "annotate the function's return type with a Pydantic model that lists them"
 
 
-class Unsupported(Exception):
-    """A value that cannot be sent. Whoever knows its path raises the `DeclarationError`."""
-
-    def __init__(self, value: object, repair: str) -> None:
-        super().__init__(repair)
-        self.kind = value.__class__.__name__
-        self.repair = repair
+Path = tuple[str | int, ...]
 
 
-def open_value(value: Any) -> Any:
+class _Unsupported(Exception):
+    """A value that cannot be sent, and the repair. Its path is added further up."""
+
+
+def open_at(path: Path, value: object) -> Any:
+    try:
+        return _open(value)
+    except _Unsupported as error:
+        raise _refusal(path, *error.args) from None
+
+
+def open_all(path: Path, values: list[Any], start: int) -> list[Any]:
+    """Opens a list's items from index `start`; a run of dicts or flat models in a single step."""
+    kinds = set(map(type, values))
+    if kinds == {dict}:
+        return values
+    if len(kinds) == 1 and is_flat_model(kind := kinds.pop()):
+        return list(map(_open, dump(kind, values, many=True)))
+    return [open_at((*path, index), value) for index, value in enumerate(values, start)]
+
+
+def key_text(path: Path, key: object) -> str:
+    scalar = to_scalar(key)
+    if scalar is NOT_SCALAR:
+        raise _refusal((*path, "<key>"), key, "Use text or numbers as keys.")
+    return scalar if isinstance(scalar, str) else to_json(scalar).decode()
+
+
+def same_key(path: Path, key: object) -> DeclarationError:
+    return _refusal(path, key, "Two keys have this text. Rename one.")
+
+
+@lru_cache(maxsize=1024)
+def is_flat_model(kind: type) -> bool:
+    """Whether instances are dumped in one piece."""
+    return is_model(kind) and not separable_fields(kind) and not is_mapped(kind)
+
+
+def _refusal(path: Path, value: object, repair: str) -> DeclarationError:
+    where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return DeclarationError(f"Cannot send the {value.__class__.__name__} at {where[1:]}. {repair}")
+
+
+def _open(value: Any) -> Any:
     if type(value) is dict:
         return value
     scalar = to_scalar(value)
@@ -36,59 +76,41 @@ def open_value(value: Any) -> Any:
     if type(value) is list:
         return to_source(value)
     if isinstance(value, Declared):
-        return open_value(dump_model(value))
+        return _open(dump_model(value))
     if not is_mapped(type(value)):
         opened = _open_container(value)
         if opened is not NOT_SCALAR:
             return opened
     if isinstance(value, bytes | bytearray | memoryview):
-        raise Unsupported(value, "Decode it to text, or return a URL for it.")
-    raise Unsupported(value, f"Return a dict of the fields that may be seen, or {_ANNOTATE}.")
-
-
-def open_alike(values: list[Any]) -> list[Any] | None:
-    """Opens a run of dicts, or of flat models of one class, in a single step."""
-    kinds = set(map(type, values))
-    if len(kinds) != 1:
-        return None
-    (kind,) = kinds
-    if kind is dict:
-        return values
-    if is_model(kind) and not separable_fields(kind) and not is_mapped(kind):
-        return list(map(open_value, dump(kind, values, many=True)))
-    return None
-
-
-def is_mapped(kind: type) -> bool:
-    """SQLAlchemy's classes may be dataclasses or models too, yet they list every column."""
-    return any("__mapper__" in vars(base) for base in kind.__mro__)
+        raise _Unsupported(value, "Decode it to text, or return a URL for it.")
+    raise _Unsupported(value, f"Return a dict of the fields that may be seen, or {_ANNOTATE}.")
 
 
 def _open_container(value: Any) -> Any:
     kind = type(value)
     if isinstance(value, BaseModel):
-        return open_value(dump_model(Declared(value.__class__, value)))
+        return _open(dump_model(Declared(value.__class__, value)))
     if isinstance(value, Enum):
-        return open_value(value.value)
+        return _open(value.value)
     if isinstance(value, Mapping):
         return value
     if dataclasses.is_dataclass(kind):
         from pydantic.dataclasses import is_pydantic_dataclass
 
         if is_pydantic_dataclass(kind):
-            return open_value(dump(kind, value))
+            return _open(dump(kind, value))
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind)}
     if "sqlite3.Row" in lineage(kind):
         return _row(value, value.keys())
     if "sqlalchemy.Row" in lineage(kind) or (isinstance(value, tuple) and hasattr(kind, "_fields")):
         return _row(value, value._fields)
     if is_manager(value) or (is_queryset(value) and value._fields is None):
-        raise Unsupported(value, f"Pick the fields with .values(...), or {_ANNOTATE}.")
+        raise _Unsupported(value, f"Pick the fields with .values(...), or {_ANNOTATE}.")
     return to_source(value) or NOT_SCALAR
 
 
 def _row(row: Any, names: Any) -> dict[str, object]:
     record = dict(zip(names, row, strict=True))
     if len(record) < len(names):
-        raise Unsupported(row, "Two of its columns have one name. Give each its own label.")
+        raise _Unsupported(row, "Two of its columns have one name. Give each its own label.")
     return record
