@@ -61,8 +61,9 @@ assert statements(lambda: sent(output_filter(list[Name])(users.all()))) == ["LIM
 directory = output_filter(Directory)
 assert statements(lambda: sent(directory({"total": 1, "users": users.all()}))) == ["LIMIT", "COUNT"]
 
-assert everything(names, 1000) == list(names())
-assert everything(lambda: users.values_list("id", flat=True)[:300], 100) == list(range(1, 301))
+assert everything(names, 1000) == list(names().order_by("pk"))
+ids = users.order_by("id").values_list("id", flat=True)
+assert everything(lambda: ids[:300], 100) == list(range(1, 301))
 assert sent(users.values("is_staff").annotate(n=Count("id"))) == [{"is_staff": False, "n": 2000}]
 assert encode_whole(names()).count(b"username") == 2000
 

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from decimal import Decimal
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 import pydantic
 import pytest
@@ -229,6 +229,7 @@ def test_an_annotation_without_a_model_has_no_filter(annotation):
 def test_other_members_of_a_union_pass_untouched():
     box = Box(1)
     assert output_filter(Public | Box)(box) is box
+    assert output_filter(Public | Literal["none"])("none") == "none"
 
 
 def test_a_filter_reads_a_list_inside_a_model_lazily():

@@ -1,11 +1,14 @@
-"""Questions about type annotations."""
+"""Questions about types and annotations."""
 
 from collections import abc, deque
+from collections.abc import Callable
 from functools import lru_cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, TypeGuard, Union, get_args, get_origin
+from typing import Annotated, Any, TypeGuard, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel
+
+_Answer = TypeVar("_Answer")
 
 _COLLECTIONS = (
     *(list, tuple, set, frozenset, deque),
@@ -15,11 +18,22 @@ _COLLECTIONS = (
 )
 
 
+def per_type(compute: Callable[[Any], _Answer]) -> Callable[[Any], _Answer]:
+    """Remembers an answer about a type. Bounded, since some apps make classes as they run."""
+    return lru_cache(maxsize=1024)(compute)
+
+
+@per_type
+def lineage(kind: type) -> tuple[str, ...]:
+    """`package.Class` for a type and each of its bases."""
+    return tuple(f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in kind.__mro__)
+
+
 def is_model(annotation: object) -> TypeGuard[type[BaseModel]]:
     return isinstance(annotation, type) and issubclass(annotation, BaseModel)
 
 
-@lru_cache(maxsize=1024)
+@per_type
 def is_mapped(kind: type) -> bool:
     """SQLAlchemy's classes may be dataclasses or models too, yet they list every column."""
     return any("__mapper__" in vars(base) for base in kind.__mro__)

@@ -5,7 +5,6 @@ Collections are filtered as they are read, so a queryset still costs one LIMIT a
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, RootModel, ValidationError
@@ -16,10 +15,12 @@ from webmcp_surface.encoding.annotations import (
     is_mapped,
     is_model,
     item_type,
+    lineage,
+    per_type,
     value_type,
 )
 from webmcp_surface.encoding.models import Declared, list_adapter, needs_care, separable_fields
-from webmcp_surface.encoding.scalars import NOT_SCALAR, lineage, to_scalar
+from webmcp_surface.encoding.scalars import NOT_SCALAR, to_scalar
 from webmcp_surface.encoding.sources import (
     Converted,
     ConvertedValues,
@@ -71,10 +72,10 @@ class _Filter:
             return value
         if (filtered := self._container(value)) is not _ABSENT:
             return filtered
+        if self._members != self._models and to_scalar(value) is not NOT_SCALAR:
+            return value
         if self._models:
             return self._best_model(value)
-        if to_scalar(value) is not NOT_SCALAR:
-            return value
         raise DeclarationError(
             f"A {type(value).__name__} was returned where the annotation says "
             f"{' | '.join(map(str, self._members))}. Return that, or change the annotation."
@@ -223,7 +224,7 @@ def _field(value: object, name: str, info: FieldInfo) -> tuple[str, Any]:
     return name, _get(value, name)
 
 
-@lru_cache(maxsize=1024)
+@per_type
 def _nested_fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
     return {
         name: info
@@ -236,7 +237,7 @@ def _is_flat(model: type[BaseModel]) -> bool:
     return not _nested_fields(model) and not is_mapped(model)
 
 
-@lru_cache(maxsize=1024)
+@per_type
 def _lazy_fields(model: type[BaseModel]) -> list[str]:
     """The lists of models that no validator, constraint or computed field needs to see whole."""
     decorators = model.__pydantic_decorators__

@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any, Literal, get_origin
 
 from pydantic import BaseModel, RootModel, TypeAdapter
@@ -20,6 +19,7 @@ from webmcp_surface.encoding.annotations import (
     is_untyped,
     item_type,
     members,
+    per_type,
     value_type,
 )
 from webmcp_surface.encoding.scalars import NOT_SCALAR, fixed_point, to_scalar
@@ -40,17 +40,17 @@ class Declared:
     lazy: dict[str, object] = field(default_factory=dict)
 
 
-@lru_cache(maxsize=1024)
+@per_type
 def adapter(annotation: Any) -> TypeAdapter[Any]:
     return TypeAdapter(annotation)
 
 
-@lru_cache(maxsize=1024)
+@per_type
 def list_adapter(model: Any) -> TypeAdapter[Any]:
     return TypeAdapter(list[model])
 
 
-@lru_cache(maxsize=1024)
+@per_type
 def separable_fields(model: type[BaseModel]) -> dict[str, Any]:
     """The fields that can be dumped apart from the rest, with their types."""
     decorators = model.__pydantic_decorators__
@@ -152,7 +152,7 @@ def _separately(owner: Declared, name: str, kind: Any, value: Any) -> object:
         return Converted(source, lambda items: [_as_declared(inner, item) for item in items])
     if isinstance(value, set | frozenset):
         return Converted(source, lambda items: [dump_part(type(value)([i]))[0] for i in items])
-    container = type(value) if isinstance(value, Sized) else iter
+    container: Any = type(value) if isinstance(value, Sized) else iter
     return Converted(source, lambda items: dump_part(container(items)))
 
 
@@ -171,7 +171,7 @@ def _nests(kind: Any) -> bool:
     return kind in (Any, object) or is_model(kind) or bool(item_type(kind) or value_type(kind))
 
 
-@lru_cache(maxsize=1024)
+@per_type
 def _is_simple(kind: type) -> bool:
     """Whether no `Decimal` can be in a dump."""
     return (

@@ -113,7 +113,7 @@ class Pruner:
         least = _LEAST_FIELD if few else max(room // _PARTS, _LEAST_FIELD)
         claims, left = _claims(node, node.in_delivery_order(), room, least, must_advance)
         values, used = self._share(claims, left)
-        rest = dict.fromkeys(self._rest(node, len(claims)), OMITTED)
+        rest: dict[str | int, object] = dict.fromkeys(self._rest(node, len(claims)), OMITTED)
         return {**node.arrange(values), **rest}, room - left + used
 
     def _share(self, claims: dict[Node, int], room: int) -> tuple[dict[Node, object], int]:

@@ -8,11 +8,12 @@ import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
 from pydantic_core import to_jsonable_python
+
+from webmcp_surface.encoding.annotations import lineage, per_type
 
 Scalar = str | int | float | bool | None
 
@@ -40,13 +41,7 @@ def to_scalar(value: object) -> Scalar:
     if value is None or kind is str or kind is bool:
         return value  # type: ignore[return-value]
     convert = _converter(kind)
-    return convert(value) if convert else NOT_SCALAR  # type: ignore[no-any-return]
-
-
-@lru_cache(maxsize=1024)
-def lineage(kind: type) -> tuple[str, ...]:
-    """`package.Class` for a type and each of its bases."""
-    return tuple(f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in kind.__mro__)
+    return convert(value) if convert else NOT_SCALAR
 
 
 def _integer(value: Integral) -> Scalar:
@@ -93,7 +88,7 @@ _BY_NAME: dict[str, Callable[[Any], Scalar]] = {
 }
 
 
-@lru_cache(maxsize=1024)
+@per_type
 def _converter(kind: type) -> Callable[[Any], Scalar] | None:
     names = lineage(kind)
     for name, convert in _BY_NAME.items():

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, S
 from itertools import islice
 from typing import Any
 
-from webmcp_surface.encoding.scalars import NOT_SCALAR, lineage, to_scalar
+from webmcp_surface.encoding.annotations import lineage
+from webmcp_surface.encoding.scalars import NOT_SCALAR, to_scalar
 
 # An iterator reaches an offset only by running up to it, so a position may not ask for more.
 MAX_SKIP = 100_000

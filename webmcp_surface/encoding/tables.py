@@ -4,7 +4,6 @@ A cell is null when empty, and a number or boolean when it reads as one. Any oth
 Text is quoted wherever it could be read as something else, so nothing is lost.
 """
 
-import json
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from itertools import accumulate, takewhile
 from operator import itemgetter
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from webmcp_surface.encoding.markers import escape
 from webmcp_surface.encoding.scalars import NOT_SCALAR, Scalar, to_scalar, well_formed
@@ -89,7 +88,7 @@ def parse_line(line: str) -> list[Scalar]:
         if quoted is not None:
             cells.append(quoted.replace('""', '"'))
         else:
-            cells.append(json.loads(bare) if _LITERAL.fullmatch(bare) else bare or None)
+            cells.append(from_json(bare) if _LITERAL.fullmatch(bare) else bare or None)
     return cells
 
 

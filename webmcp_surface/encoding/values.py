@@ -6,15 +6,14 @@ Only types whose fields were declared as data are opened. Any other object is re
 import dataclasses
 from collections.abc import Mapping
 from enum import Enum
-from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from webmcp_surface.encoding.annotations import is_mapped, is_model
+from webmcp_surface.encoding.annotations import is_mapped, is_model, lineage, per_type
 from webmcp_surface.encoding.models import Declared, dump, dump_model, separable_fields
-from webmcp_surface.encoding.scalars import NOT_SCALAR, lineage, to_scalar
+from webmcp_surface.encoding.scalars import NOT_SCALAR, to_scalar
 from webmcp_surface.encoding.sources import is_manager, is_queryset, to_source
 from webmcp_surface.errors import DeclarationError
 
@@ -56,7 +55,7 @@ def same_key(path: Path, key: object) -> DeclarationError:
     return _refusal(path, key, "Two keys have this text. Rename one.")
 
 
-@lru_cache(maxsize=1024)
+@per_type
 def is_flat_model(kind: type) -> bool:
     """Whether instances are dumped in one piece."""
     return is_model(kind) and not separable_fields(kind) and not is_mapped(kind)
