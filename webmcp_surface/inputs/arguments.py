@@ -13,7 +13,7 @@ from uuid import UUID
 from pydantic import ValidationError
 
 from webmcp_surface.errors import DeclarationWarning
-from webmcp_surface.inputs.form_fields import from_text, read_fields, write_fields
+from webmcp_surface.inputs.form_fields import from_text, read_fields
 from webmcp_surface.inputs.hints import Hints
 from webmcp_surface.inputs.parsing import (
     invalid_input,
@@ -21,6 +21,7 @@ from webmcp_surface.inputs.parsing import (
     query_arguments,
     require_unicode,
 )
+from webmcp_surface.inputs.query_writing import write_fields
 from webmcp_surface.inputs.references import Schema, alternatives, recursive_definitions, without
 from webmcp_surface.inputs.repair import Repair
 from webmcp_surface.inputs.schemas import SchemaRewriter, portable_schema

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from pydantic_core import ErrorDetails, ValidationError
 
 from webmcp_surface.inputs.references import Schema
-from webmcp_surface.inputs.shapes import ANY_SHAPE, Location, Shape, is_secret_name
+from webmcp_surface.inputs.shapes import ANY_SHAPE, Location, Record, Shape, is_secret_name
 from webmcp_surface.inputs.wording import limits, listing, noun, with_guess
 
 DETAILED_HINTS = 100
@@ -21,10 +21,12 @@ DETAILED_HINTS = 100
 _LONGEST_ECHO = 40
 _LONGEST_MESSAGE = 200
 _RECOGNISABLE_START = 16
+_SHORTEST_UNMISTAKABLE = 4
 _STATED_BY_SCHEMA = re.compile(
     r".*_(type|parsing)|literal_error|enum|none_required|int_from_float|finite_number"
     r"|(string_|bytes_)?too_(short|long)|string_pattern_mismatch|date_from_datetime_inexact"
 )
+_WRONG_TYPE = re.compile(r".*_type|literal_error|enum")
 _BOUND_ERRORS = {"greater_than", "greater_than_equal", "less_than", "less_than_equal"}
 _MISSING = {"missing", "missing_argument"}
 _TAG_ERRORS = {"union_tag_invalid", "union_tag_not_found"}
@@ -79,7 +81,7 @@ class Hints:
     def __init__(self, shape: Shape, arguments: dict[str, Any]) -> None:
         self._root = _Place((), shape, arguments)
         # Many faults can share one large object, whose variant is worked out once.
-        self._records: dict[int, Any] = {}
+        self._records: dict[int, Record] = {}
 
     def add(self, error: ValidationError, problems: dict[Location, str]) -> None:
         """Add a hint for each path that has none yet."""
@@ -114,7 +116,7 @@ class Hints:
                 if id(value) not in self._records:
                     self._records[id(value)] = shape.record_for(value)
                 record, key = self._records[id(value)], str(step)
-                if key not in value and key not in record.fields and key in record.keys:
+                if key not in value and key not in record.names and key in record.keys:
                     keys = record.keys[key]
                     key = next((given for given in keys if given in value), keys[0])
                 if key not in value and not absent:
@@ -137,7 +139,7 @@ class Hints:
             return _requirement(shape)
         if kind == "extra_forbidden":
             return "not accepted together with the other keys; leave it out"
-        about_key = detail["loc"][-1:] == ("[key]",)
+        about_key = _is_about_key(detail)
         if not about_key and not shape.anything and _schema_states(detail, shape):
             if detailed and not shape.secret:
                 return with_guess(expectation(shape), place.value, shape.choices)
@@ -151,9 +153,11 @@ class Hints:
     def _scrubbed(self, message: str) -> str:
         message = message[: 5 * _LONGEST_MESSAGE]
         for text in self._private_texts:
-            if len(text) < 4:
+            if text[:_RECOGNISABLE_START] not in message:
+                continue
+            if len(text) < _SHORTEST_UNMISTAKABLE:
                 message = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", "…", message)
-            elif text[:_RECOGNISABLE_START] in message:
+            else:
                 kept, cut, _ = message.replace(text, "…").partition(text[:_RECOGNISABLE_START])
                 message = f"{kept}…" if cut else kept
         return message if len(message) <= _LONGEST_MESSAGE else f"{message[:_LONGEST_MESSAGE]}…"
@@ -166,7 +170,11 @@ class Hints:
 
 
 def _is_type_error(detail: ErrorDetails) -> bool:
-    return detail["type"].endswith("_type") and detail["loc"][-1:] != ("[key]",)
+    return _WRONG_TYPE.fullmatch(detail["type"]) is not None and not _is_about_key(detail)
+
+
+def _is_about_key(detail: ErrorDetails) -> bool:
+    return detail["loc"][-1:] == ("[key]",)
 
 
 def _schema_states(detail: ErrorDetails, shape: Shape) -> bool:

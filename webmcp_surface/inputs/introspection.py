@@ -14,7 +14,7 @@ class Unpublishable(Exception):
 
 
 class PublishedSchema(GenerateJsonSchema):
-    """Pydantic's schema, with a decimal as a plain number."""
+    """Pydantic's schema, with a decimal as a plain number and every secret marked."""
 
     ignored_warning_kinds: set[JsonSchemaWarningKind] = {
         "skipped-choice",
@@ -25,6 +25,13 @@ class PublishedSchema(GenerateJsonSchema):
     def decimal_schema(self, schema: core_schema.DecimalSchema) -> Schema:
         generated = super().decimal_schema(schema)
         return next((b for b in branches(generated) if b.get("type") == "number"), generated)
+
+    def json_or_python_schema(self, schema: core_schema.JsonOrPythonSchema) -> Schema:
+        generated = super().json_or_python_schema(schema)
+        # Unlike SecretStr, Secret[T] shows itself only by the serializer that masks it.
+        serializer = schema.get("serialization", {}).get("function")
+        is_secret = "secret" in getattr(serializer, "__name__", "")
+        return {**generated, "writeOnly": True} if is_secret else generated
 
 
 class AnnotatedSchema(PublishedSchema):
@@ -48,8 +55,6 @@ class AnnotatedSchema(PublishedSchema):
         )
         if binary and schema["type"] == "function-plain":
             raise Unpublishable(NO_FILES)
-        if schema["type"] == "json-or-python" and _holds_secret(schema["python_schema"]):
-            return {**generated, "writeOnly": True}
         return generated
 
     def decimal_schema(self, schema: core_schema.DecimalSchema) -> Schema:
@@ -103,6 +108,7 @@ class AnnotatedSchema(PublishedSchema):
 
 NO_FILES = "an agent can't upload a file; take its text or its URL"
 _EMPTY_FACTORIES = (list, dict, set, tuple, frozenset)
+_NOT_VALIDATION = {"metadata", "default", "serialization", "computed_fields", "config", "function"}
 _INPUT_VALIDATORS = {"function-before", "function-wrap", "function-plain"}
 # Strict validation of these accepts nothing that `repair` would change or refuse, bar the
 # numbers that `validation` looks for in the body. None of them nests without bound.
@@ -130,9 +136,17 @@ def traits_of(schema: Mapping[str, Any]) -> Traits:
     )
     return Traits(
         self_checking=not allows_extra and all(map(_is_self_checking, nodes)),
-        reads_raw_input=any(n["type"] in _INPUT_VALIDATORS or n.get("custom_init") for n in nodes),
+        reads_raw_input=any(map(_reads_raw_input, nodes)),
         allows_extra=allows_extra,
     )
+
+
+def _reads_raw_input(node: Mapping[str, Any]) -> bool:
+    if node["type"] not in _INPUT_VALIDATORS:
+        return bool(node.get("custom_init"))
+    # Pydantic builds URLs and secrets with such validators too.
+    module = getattr(node["function"]["function"], "__module__", None) or ""
+    return not module.startswith("pydantic.")
 
 
 def _is_self_checking(node: Mapping[str, Any]) -> bool:
@@ -148,11 +162,6 @@ def _is_self_checking(node: Mapping[str, Any]) -> bool:
     )
 
 
-def _holds_secret(schema: Mapping[str, Any]) -> bool:
-    candidates = (choice for choice in schema.get("choices", ()) if isinstance(choice, dict))
-    return any(hasattr(choice.get("cls"), "get_secret_value") for choice in candidates)
-
-
 def _core_nodes(value: object) -> Iterator[Mapping[str, Any]]:
     if isinstance(value, dict):
         is_node = isinstance(value.get("type"), str)
@@ -164,6 +173,3 @@ def _core_nodes(value: object) -> Iterator[Mapping[str, Any]]:
     elif isinstance(value, list | tuple):
         for child in value:
             yield from _core_nodes(child)
-
-
-_NOT_VALIDATION = {"metadata", "default", "serialization", "computed_fields", "config", "function"}

@@ -11,6 +11,9 @@ from webmcp_surface.inputs.shapes import Location
 MAX_DEPTH = 32
 """How many objects and arrays may lie within each other, the arguments themselves included."""
 
+MAX_FAULTS = 100_000
+"""A megabyte of empty objects can hold millions of faults, which take gigabytes to list."""
+
 WHOLE_INPUT = "arguments"
 _LONGEST_KEY_SHOWN = 40
 _TOO_DEEP = f"Arguments may nest at most {MAX_DEPTH} levels deep."
@@ -76,6 +79,13 @@ def parse_json(text: bytes, depth: int) -> Any:
 def check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
         raise TooLarge(_TOO_DEEP)
+
+
+def check_faults(count: int) -> None:
+    if count > MAX_FAULTS:
+        raise TooLarge(
+            f"The arguments have over {MAX_FAULTS} faults. Check them against the schema."
+        )
 
 
 def invalid_input(problems: dict[Location, str]) -> InvalidInput:

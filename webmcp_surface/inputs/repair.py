@@ -10,7 +10,7 @@ from typing import Any
 
 from webmcp_surface.errors import TooLarge
 from webmcp_surface.inputs.hints import DETAILED_HINTS, expectation
-from webmcp_surface.inputs.parsing import parse_json
+from webmcp_surface.inputs.parsing import check_faults, parse_json
 from webmcp_surface.inputs.schemas import MAX_SAFE_INTEGER
 from webmcp_surface.inputs.shapes import Location, Record, Shape, spelling
 from webmcp_surface.inputs.wording import unknown_key_hint
@@ -28,10 +28,11 @@ _DATES = frozenset({"date", "date-time"})
 class Repair:
     """The findings of one call."""
 
-    __slots__ = ("ignore_unknown", "made", "problems")
+    __slots__ = ("_missing", "ignore_unknown", "made", "problems")
 
     def __init__(self, ignore_unknown: bool) -> None:
         self.ignore_unknown = ignore_unknown
+        self._missing = 0
         self.made: set[str] = set()
         self.problems: dict[Location, str] = {}
 
@@ -79,15 +80,18 @@ class Repair:
                 self.made.add("placeholder")
             else:
                 mended[key] = self.mend(field, item, (*at, key))
+        if len(mended) < len(record.required):
+            self._missing += len(record.missing(mended))
+            check_faults(self._missing)
         return mended
 
     def _unknown(self, record: Record, key: str, at: Location) -> None:
         if self.ignore_unknown:
             self.made.add("unknown key")
-        elif len(self.problems) < DETAILED_HINTS:
-            self.problems[*at, key] = unknown_key_hint(key, record.names)
-        else:
-            self.problems[*at, key] = "unknown key"
+            return
+        detailed = len(self.problems) < DETAILED_HINTS
+        place: Location = (*at, key)
+        self.problems[place] = unknown_key_hint(key, record.names) if detailed else "unknown key"
 
     def _text(self, shape: Shape, text: str, at: Location) -> Any:
         if text in shape.choices:

@@ -128,7 +128,7 @@ class _Inliner:
         return [self._single(with_standard_bounds(raw), within)]
 
     def _single(self, raw: Schema, within: tuple[str, ...]) -> Schema:
-        node = {key: raw[key] for key in ("type", "description", "writeOnly") if key in raw}
+        node: Schema = {k: raw[k] for k in ("type", "description", "writeOnly") if k in raw}
         notes = node["notes"] = []
         if raw.get("format") in _FORMATS:
             node["format"] = raw["format"]
@@ -153,6 +153,11 @@ class _Inliner:
     def _members(self, raw: Schema, within: tuple[str, ...]) -> Schema:
         properties = {k: self.node(v, within) for k, v in raw.get("properties", {}).items()}
         required = [name for name in raw.get("required", ()) if name in properties]
+        tag = raw.get("discriminator", {}).get("propertyName")
+        if tag in properties and tag not in required:
+            # The variant is chosen by its tag, so the tag's default never applies.
+            properties[tag] = without(properties[tag], "default")
+            required.insert(0, tag)
         return _object_members(properties, required)
 
     def _mapping_notes(self, raw: Schema, within: tuple[str, ...]) -> list[str]:

@@ -113,7 +113,7 @@ class Shape:
         """The objects that fit the value best: by their tags, then by their keys."""
         if len(self._objects) < 2 or self.anything:
             return self.record
-        tags = {key: spelling(value[key]) for key in self._tag_keys if key in value}
+        tags = {key: spelling(value[key]) for key in self.tag_keys if key in value}
         scores = [variant.fit(value, tags) for variant in self.variants]
         top = max(scores)
         if tags and not top[0]:
@@ -124,7 +124,10 @@ class Shape:
         return self._records[best]
 
     @cached_property
-    def _tag_keys(self) -> list[str]:
+    def tag_keys(self) -> list[str]:
+        """The keys whose choices can tell the variants apart."""
+        if len(self.variants) < 2:
+            return []
         return [
             key
             for key in self.record.fields

@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
+import pydantic
 from pydantic import BaseModel, Field, PydanticUserError, TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic_core import SchemaError
@@ -84,13 +85,18 @@ def model_adapter(parameter: Parameter) -> TypeAdapter[Any] | None:
     extras = getattr(parameter.annotation, "__metadata__", ())
     validators = [extra for extra in extras if not isinstance(extra, FieldInfo)]
     adapter: TypeAdapter[Any] = TypeAdapter(Annotated[bare, *validators] if validators else bare)
-    if is_model and "root" in cls.model_fields:
+    if is_model and is_root_model(cls):
         schema = adapter.json_schema(schema_generator=AnnotatedSchema)
         if not all(
             "x-fields" in option for option in alternatives(schema, schema.get("$defs", {}))
         ):
             return None
     return adapter
+
+
+def is_root_model(cls: type[BaseModel]) -> bool:
+    # Importing RootModel builds a model, which would slow the start of apps that have none.
+    return cls.model_fields.keys() == {"root"} and issubclass(cls, pydantic.RootModel)
 
 
 def _bare(annotation: Any) -> Any:

@@ -15,7 +15,7 @@ from pydantic_core import to_json
 
 from webmcp_surface.inputs.hints import Hints
 from webmcp_surface.inputs.introspection import AnnotatedSchema, PublishedSchema, traits_of
-from webmcp_surface.inputs.parsing import invalid_input
+from webmcp_surface.inputs.parsing import check_faults, invalid_input
 from webmcp_surface.inputs.references import Schema
 from webmcp_surface.inputs.repair import Repair
 from webmcp_surface.inputs.shapes import Shape, Shapes
@@ -23,6 +23,9 @@ from webmcp_surface.inputs.shapes import Shape, Shapes
 logger = logging.getLogger("webmcp_surface")
 
 UNDECIDED: Any = object()
+
+# A larger body is walked first, so that a flood of faults is refused before Pydantic lists it.
+_SMALL_BODY = 16_384
 
 # What even strict validation lets through: unsafe integers, and numbers that are not finite.
 _find_doubtful_number = re.compile(rb"[0-9](?:[0-9]{15}|[eE]\+?[0-9]{3})|NaN|Infinity").search
@@ -47,7 +50,11 @@ class Validation:
 
     def at_once(self, body: bytes) -> Any:
         """The value of a body that is plainly valid, in one pass. Otherwise `UNDECIDED`."""
-        if self._traits.self_checking and not _find_doubtful_number(body):
+        if (
+            self._traits.self_checking
+            and len(body) <= _SMALL_BODY
+            and not _find_doubtful_number(body)
+        ):
             try:
                 return self._validate_json(body, strict=True, extra="forbid")
             except ValidationError:
@@ -64,6 +71,7 @@ class Validation:
             # As JSON, since a strict model takes a date from JSON text but not from a Python str.
             value = self._validate_json(to_json(mended), extra=self._extra)
         except ValidationError as error:
+            check_faults(error.error_count())
             Hints(self.shape, mended).add(error, repair.problems)
             raise invalid_input(repair.problems) from None
         if repair.problems:
