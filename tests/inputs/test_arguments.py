@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import pytest
+from fastapi import Path
 from pydantic import (
     AfterValidator,
     AliasChoices,
@@ -17,6 +18,7 @@ from pydantic import (
     SecretStr,
     StrictInt,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from tests.inputs.support import (
     Delivery,
@@ -217,6 +219,12 @@ def test_a_validator_that_reads_raw_input_has_the_first_say():
     assert call(tool, {"x": 3, "other": ""}) == {"x": 3, "other": 0}
 
 
+def test_a_field_hidden_from_the_schema_is_still_accepted():
+    tool = field_input(SkipJsonSchema[int], 0)
+    assert list(tool.schema()["properties"]) == ["other"]
+    assert call(tool, {"x": "1"})["x"] == tool.from_form([("x", "1")], {})["x"] == 1
+
+
 def test_a_mutable_default_is_not_shared():
     tool = field_input(list[int], [1])
     tool.from_json(b"", {})["x"].append(2)
@@ -273,7 +281,7 @@ class TestPathParameters:
     PATH = {"order_id": {"type": "string"}}
 
     def test_a_declared_one_is_validated_and_published_by_its_annotation(self):
-        def view(order_id: Annotated[int, Field(ge=1)], filters: Filters): ...
+        def view(order_id: Annotated[int, Path(ge=1)], filters: Filters): ...
 
         tool = input_of(view, path=self.PATH, descriptions={"order_id": "The order"})
         assert tool.schema()["required"] == ["order_id"]

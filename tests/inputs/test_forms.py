@@ -11,7 +11,6 @@ from tests.inputs.support import (
     Delivery,
     Order,
     Pickup,
-    Shelf,
     call,
     field_input,
     input_of,
@@ -83,7 +82,7 @@ def test_a_model_that_allows_extra_keys_does_not_get_the_csrf_token():
 
 def test_a_dotted_name_is_held_to_the_nesting_limit():
     with pytest.raises(TooLarge):
-        post(model_input(Shelf), "below.0." * 5000 + "label=a")
+        post(field_input(dict), "x." * 5000 + "a=1")
 
 
 @dataclasses.dataclass

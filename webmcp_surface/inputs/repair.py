@@ -96,7 +96,7 @@ class Repair:
     def _text(self, shape: Shape, text: str, at: Location) -> Any:
         if text in shape.choices:
             return text
-        if len(matches := shape.choices_by_spelling.get(spelling(text), ())) == 1:
+        if len(matches := shape.choices_by_spelling.get(spelling(text), [])) == 1:
             self.made.add("choice")
             return matches[0]
         if shape.formats and shape.formats <= _DATES and _NUMERIC.fullmatch(text):
@@ -137,7 +137,7 @@ class Repair:
 
     def _choice(self, shape: Shape, value: object) -> Any:
         """The text choice that a number or boolean spells, such as "2" for 2."""
-        matches = shape.choices_by_spelling.get(spelling(value), ())
+        matches = shape.choices_by_spelling.get(spelling(value), [])
         if len(matches) != 1:
             return None
         self.made.add("choice")
