@@ -1,0 +1,1 @@
+"""The profiler's commands, and the formats and grading that they share."""
