@@ -302,7 +302,7 @@
     core.unsent.clear();
     clearTimeout(timer);
     timer = 0;
-    if (window === top) attempt(() => sessionStorage.setItem(KEY, JSON.stringify(core.session)));
+    if (attached && window === top) attempt(() => (sessionStorage[KEY] = textOf(core.session)));
     for (const part of hooks.values()) part.publish?.(fresh);
   }
 

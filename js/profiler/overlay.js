@@ -78,6 +78,8 @@ window.attachProfiler.parts.overlay = (core) => {
     ms >= 1000 ? `${(ms / 1000).toFixed(1)} s` : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
   const size = (/** @type {number} */ bytes) =>
     bytes >= 1000 ? `${(bytes / 1000).toFixed(1)} kB` : `${bytes} B`;
+  const about = (/** @type {Span[]} */ spans) =>
+    spans.some((span) => span.tokenMethod === "bytes/4") ? "~" : "";
 
   /** A call's wall time, by owner. @param {Span} span */
   function split({ wallMs, queueDelayMs, fetchMs, server: phases }) {
@@ -125,10 +127,9 @@ window.attachProfiler.parts.overlay = (core) => {
     const head = ["Tool", "Calls", "p50", "p95", "Result", "Tokens", "Budget"];
     const rows = core.api.aggregates(spans).map((/** @type {any} */ row) => {
       const calls = spans.filter((span) => span.tool === row.tool);
-      const estimated = calls.some((span) => span.tokenMethod === "bytes/4") ? "~" : "";
       const cells = [count(row.calls), time(row.p50Ms), time(row.p95Ms)];
       cells.push(size(Math.round(row.totalBytes / row.calls)));
-      cells.push(estimated + count(row.estTokens / row.calls));
+      cells.push(about(calls) + count(row.estTokens / row.calls));
       const name = Object.assign(h("td.name", row.tool), { title: row.tool });
       return h("tr", name, ...cells.map((cell) => h("td", cell)), h("td", ...badges(calls)));
     });
@@ -157,7 +158,7 @@ window.attachProfiler.parts.overlay = (core) => {
     spans.sort((a, b) => a.invokedAt - b.invokedAt);
     const tokens = spans.reduce((sum, span) => sum + span.estTokens, 0);
     const notes = [`${count(spans.length)} ${spans.length === 1 ? "call" : "calls"}`];
-    notes.push(`${count(tokens)} result tokens`);
+    notes.push(`${about(spans)}${count(tokens)} result tokens`);
     if (core.remote.size) notes.push(`${count(core.remote.size)} of the calls from other tabs`);
     if (core.options.capture) notes.push("capturing bodies");
     if (!spans.length) content.replaceChildren(h("p", cause === "ok" ? "Waiting for a call." : message));

@@ -32,10 +32,11 @@ window.attachProfiler.parts.status = (core) => {
 
   return {
     run() {
-      const { registrations, registeredTools, hostLocation } = core.session.ledger;
-      const failures = registrations.filter(({ error }) => error);
+      const { registrations, hostLocation } = core.session.ledger;
+      const inThisDocument = registrations.filter(({ at }) => at >= core.offset);
+      const failures = inThisDocument.filter(({ error }) => error);
       const published = page.__webmcpSurface?.tools().map((/** @type {any} */ { name }) => name);
-      const tools = [...new Set([...registeredTools, ...(published ?? [])])];
+      const tools = [...new Set([...inThisDocument.map(({ tool }) => tool), ...(published ?? [])])];
       const found = cause(tools, failures.map(({ error }) => error));
       return {
         cause: found,

@@ -51,6 +51,7 @@ def registered(**fields):
             0,
             ("repeated_results", "search", "payload"),
         ),
+        ([{"schemaValid": False}], {}, 0, ("invalid_inputs", "search", "host")),
         ([{}] * 4, {}, 0, ("chatty_sequence", "search", "host")),
         ([{"synthetic": True}] * 12, {"registeredTools": ["idle"]}, 0, None),
         (
@@ -83,7 +84,7 @@ def test_owners_add_up_to_the_call_and_its_gap(grade):
 
 
 def test_a_tools_own_budget_wins_and_inherits_the_rest(grade, tmp_path):
-    limits = {"resultTokens": 50, "wallMs": 1, "tools": {"search": {"resultTokens": 100}}}
+    limits = {"resultTokens": "50", "wallMs": 1, "tools": {"search": {"resultTokens": 100}}}
     budget = save(tmp_path / "budget.json", limits)
     _, report = grade(profile([{}, {"tool": "other", "wallMs": 1}]), "--budget", budget)
     assert kinds(report) == {

@@ -192,6 +192,12 @@ def test_status_names_why_tools_are_missing(request, site, which, path, cause):
     assert page.evaluate("__webmcpPerf.status()")["cause"] == cause
 
 
+def test_status_speaks_of_this_page_only(page, site):
+    visit(page, f"{site}/clean?perf=1")
+    visit(page, f"{site}/none")
+    assert page.evaluate("__webmcpPerf.status()")["cause"] == "no_tools"
+
+
 def test_status_names_an_insecure_context(page, site):
     def from_site(route):
         route.fulfill(response=route.fetch(url=route.request.url.replace("http://shop.test", site)))

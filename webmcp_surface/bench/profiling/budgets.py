@@ -2,27 +2,37 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import ConfigDict
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from webmcp_surface.bench.errors import SetupError
 from webmcp_surface.bench.files import read_as
-from webmcp_surface.bench.profiling.formats import Amount, Record
+from webmcp_surface.bench.profiling.formats import Record
+
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number, not true or false")
+    return value
+
+
+Limit = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 
 
 class Limits(Record):
     model_config = ConfigDict(extra="forbid")
 
-    wall_ms: Amount = 1000
-    blocking_ms: Amount = 50
-    view_ms: Amount = 100
-    result_tokens: Amount = 4000
-    image_bytes: Amount = 32768
-    schema_bytes: Amount = 4096
+    wall_ms: Limit = 1000
+    blocking_ms: Limit = 50
+    view_ms: Limit = 100
+    result_tokens: Limit = 4000
+    image_bytes: Limit = 32768
+    schema_bytes: Limit = 4096
 
 
 class Budget(Limits):
-    registration_ms: Amount = 1000
+    registration_ms: Limit = 1000
     tools: dict[str, Limits] = {}
 
     def of(self, tool: str) -> Limits:

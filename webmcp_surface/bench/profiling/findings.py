@@ -111,6 +111,12 @@ def _errors(tool: str, calls: Sequence[Span]) -> Iterator[Finding]:
         message = f"Every call was refused ({calls[0].error}), so only the refusal was measured."
         fix = "Pin real inputs with --cases, or give a login with --storage-state."
         yield Finding("advice", "always_refused", tool, "page", message, fix)
+    if misfits := sum(span.schema_valid is False for span in calls):
+        message = f"{misfits} of {len(calls)} inputs did not fit its schema."
+        fix = (
+            "Correct the pinned cases." if calls[0].synthetic else "Describe the parameters better."
+        )
+        yield Finding("advice", "invalid_inputs", tool, "host", message, fix, misfits)
 
 
 def _registration(profile: Profile, budget: Budget) -> Iterator[Finding]:

@@ -101,7 +101,7 @@ def _call(host: Host, tool: Tool, arguments: dict[str, Any], first: Profile) -> 
     host.settle()
     taken = _take(host)
     if recorded := [span for span in taken.spans if span.tool == tool.name]:
-        span = onto_clock(recorded[0], taken.session, first.session)
+        span = onto_clock(recorded[-1], taken.session, first.session)
     else:
         invoked_at = began * 1000 - (first.session.started_at or 0)
         span = _seen_from_outside(tool, arguments, result, invoked_at, wall_ms)
