@@ -1,6 +1,6 @@
 """The two families of error: a developer's mistake, and a call that an agent can act on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 
 class DeclarationError(Exception):
@@ -11,10 +11,39 @@ class DeclarationWarning(UserWarning):
     """A declaration that works, but that some hosts or models handle badly."""
 
 
+def raise_mistakes(culprit: str, mistakes: Sequence[str]) -> None:
+    """Report all of one declaration's mistakes together, if it has any."""
+    if mistakes:
+        raise DeclarationError("\n  - ".join([f"{culprit} can't be published:", *mistakes]))
+
+
 class CallError(Exception):
-    """A call that ends in an error reply. `code` is the reply's `error`."""
+    """A call that ends in an error reply. `code` is the reply's `error`; the text, its `message`.
+
+    `retry` replaces the usual advice for the code, and `details` are further keys of the reply.
+    """
 
     code = "refused"
+
+    def __init__(
+        self,
+        message: str = "",
+        *,
+        code: str | None = None,
+        retry: str | None = None,
+        **details: object,
+    ) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+        self.retry = retry
+        self.details = details
+
+
+class Refusal(CallError):
+    """Raise it in a view to turn a call down. The agent, or the person, reads the message."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
 
 
 class InvalidInput(CallError):
@@ -23,7 +52,7 @@ class InvalidInput(CallError):
     code = "invalid_input"
 
     def __init__(self, problems: Mapping[str, str]) -> None:
-        super().__init__(problems)
+        super().__init__(problems=problems)
         self.problems = problems
 
 

@@ -1,0 +1,214 @@
+"""One request, as the core sees it. Each integration subclasses `Exchange`, and only translates.
+
+Steps that wait are written once, as coroutines. In sync code `Exchange.block` drives them, and
+they never suspend; in async code they are awaited.
+"""
+
+from __future__ import annotations
+
+import inspect
+import time
+from abc import ABC, abstractmethod
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from urllib.parse import parse_qsl
+
+if TYPE_CHECKING:
+    from webmcp_surface.boundaries import Condition
+    from webmcp_surface.reply import Reply
+    from webmcp_surface.surface import Surface
+    from webmcp_surface.tag import Page
+    from webmcp_surface.tools import Tool
+
+T = TypeVar("T")
+Pairs = Sequence[tuple[str, str]]
+
+CACHE_BUSTER = "_webmcp"
+PEEKS = frozenset({"tools", "state", "changes", "page", "describe"})
+MAX_RESPONSE_BYTES = 32_000_000
+
+
+class Answer(NamedTuple):
+    """A whole HTTP response, in no framework's terms."""
+
+    status: int
+    headers: Pairs
+    body: bytes
+
+    def header(self, name: str) -> str:
+        return next((value for key, value in self.headers if key.lower() == name), "")
+
+
+class Exchange(ABC):
+    """What is known of the request, and what the core needs a framework to do."""
+
+    request: Any
+    surface: Surface
+    method: str
+
+    # What the page's script asked for (docs/protocol.md). Empty on a person's request.
+    verb = ""
+    tool: Tool | None = None
+    replay_claim: tuple[str, str] | None = None
+    timings: dict[str, float] | None = None
+
+    # How far the request got.
+    entered = False
+    raised = False
+    answered = False
+    varies = False
+    reply: Reply | None = None
+    read_key: str | None = None
+    person_query: Callable[[], Pairs] | None = None
+    page: Page | None = None
+    context: Any = None
+    published: Mapping[str, tuple[object, bool]] = {}
+
+    blocking = False
+    # True where touching a lazy value on the event loop is an error, as with Django's querysets.
+    encodes_in_thread = False
+
+    @abstractmethod
+    def header(self, name: str) -> str | None:
+        """A request header, by its lower-case name."""
+
+    @abstractmethod
+    def prefix(self) -> str:
+        """The path under which the app is mounted, unquoted and with no trailing slash."""
+
+    @abstractmethod
+    def path(self) -> str:
+        """The request's whole path, unquoted."""
+
+    @abstractmethod
+    def query_string(self) -> str: ...
+
+    @abstractmethod
+    def path_params(self) -> Mapping[str, Any]: ...
+
+    @abstractmethod
+    async def body(self, limit: int) -> bytes:
+        """The request's body. Reading may stop anywhere past `limit` bytes."""
+
+    @abstractmethod
+    async def form(self) -> Pairs: ...
+
+    @abstractmethod
+    def respond(self, answer: Answer) -> Any:
+        """The framework's response for an answer."""
+
+    @abstractmethod
+    def is_response(self, value: object) -> bool: ...
+
+    @abstractmethod
+    def to_thread(self, function: Callable[[], T]) -> Awaitable[T]: ...
+
+    @abstractmethod
+    def from_thread(self, function: Callable[[], Coroutine[Any, Any, T]]) -> T: ...
+
+    def host(self) -> str:
+        return self.header("host") or ""
+
+    def view_request(self) -> tuple[Any, ...]:
+        """The leading arguments of a view: the request, where the framework passes it."""
+        return (self.request,)
+
+    def enter_view(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Mapping[str, Any]:
+        """Note that a decorated view was reached, and return its path parameters."""
+        return kwargs
+
+    def caller_keywords(self, kwargs: Mapping[str, Any]) -> Iterable[str]:
+        """The keywords of a view's call that the framework did not supply."""
+        return kwargs.keys() - self.path_params().keys() if kwargs else ()
+
+    def abort(self, response: Any) -> Any:
+        """Leave the view with `response` in a way that rolls its transaction back."""
+        return response
+
+    def deliver(self, response: Any) -> Any:
+        """Leave the view with an agent's reply in a way that no view cache stores."""
+        return response
+
+    def template_context(self) -> Mapping[str, Any]:
+        """The variables of the template that rendered the page."""
+        return self.context or {}
+
+    def nonce(self) -> object:
+        """The request's CSP nonce, where the framework or a known extension has one."""
+        return None
+
+    def messages(self) -> list[dict[str, str]]:
+        """The flash messages that the action added: `level` and `text`."""
+        return []
+
+    def login_urls(self) -> Sequence[str]:
+        """The framework's own login pages."""
+        return ()
+
+    def session(self) -> tuple[Mapping[str, str], str]:
+        """The headers that pass the framework's CSRF check, and a fingerprint of the user."""
+        return {}, ""
+
+    def csrf_refused(self, status: int) -> bool:
+        return False
+
+    def end_peek(self) -> bool:
+        """Undo what a page read did to the session, and say whether there was anything."""
+        return False
+
+    def query(self) -> Pairs:
+        pairs = parse_qsl(self.query_string(), keep_blank_values=True)
+        return [pair for pair in pairs if pair[0] != CACHE_BUSTER]
+
+    def mark(self, phase: str) -> None:
+        """Close a phase of `Server-Timing`."""
+        if self.timings is not None:
+            self.timings[phase] = time.perf_counter()
+
+    def block(self, steps: Coroutine[Any, Any, T]) -> T:
+        """Run steps to their end in sync code."""
+        outer, self.blocking = self.blocking, True
+        try:
+            steps.send(None)
+        except StopIteration as done:
+            return done.value  # type: ignore[no-any-return]
+        finally:
+            self.blocking = outer
+        raise RuntimeError("A step suspended in sync code.")
+
+    async def offload(self, function: Callable[[], T]) -> T:
+        """Call a sync function that may wait, off the event loop if there is one."""
+        return function() if self.blocking else await self.to_thread(function)
+
+    def resolve(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call the app's sync or async function, from sync code."""
+        result = function(*args, **kwargs)
+        if not inspect.isawaitable(result):
+            return result
+
+        async def wait() -> Any:
+            return await result
+
+        return self.from_thread(wait)
+
+    def iterate(self, source: AsyncIterator[object]) -> Iterator[object]:
+        """An async iterator's items, fetched one at a time from sync code."""
+        end = object()
+        while (item := self.resolve(anext, source, end)) is not end:
+            yield item
+
+    def allows(self, conditions: Sequence[Condition]) -> bool:
+        return all(self.resolve(condition, self.request) for condition in conditions)
+
+
+current: ContextVar[Exchange | None] = ContextVar("webmcp_exchange", default=None)

@@ -1,0 +1,1 @@
+"""One thin adapter for each framework. Import the one that you use."""

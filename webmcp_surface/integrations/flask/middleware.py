@@ -1,0 +1,142 @@
+"""A WSGI layer around the whole app, and one `after_request` hook inside its request context."""
+
+from collections.abc import Iterable
+from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication
+
+import flask
+from werkzeug.http import HTTP_STATUS_CODES
+from werkzeug.wrappers import Response
+
+from webmcp_surface import assets, gateway
+from webmcp_surface.conclusions import conclude
+from webmcp_surface.exchange import Answer, current
+from webmcp_surface.integrations._shared import collect
+from webmcp_surface.integrations.flask.exchange import FlaskExchange
+from webmcp_surface.surface import Surface
+from webmcp_surface.tag import with_injected_tag
+
+
+def install(app: flask.Flask, surface: Surface) -> None:
+    app.wsgi_app = _Layer(app, surface)  # type: ignore[method-assign]
+    # Hooks run from last to first, so the app's own see the response that its view made.
+    app.after_request_funcs.setdefault(None, []).insert(0, _after_request)
+    flask.message_flashed.connect(_note_message, app)
+    flask.template_rendered.connect(_note_template, app)
+
+
+class _Layer:
+    def __init__(self, app: flask.Flask, surface: Surface) -> None:
+        self._app = app
+        self._wsgi_app: WSGIApplication = app.wsgi_app
+        self._surface = surface
+
+    def __call__(self, environ: dict[str, Any], start_response: StartResponse) -> Iterable[bytes]:
+        exchange = FlaskExchange(self._surface, environ)
+        path = environ.get("PATH_INFO", "")
+        # A middleware further in may be the one that takes a prefix off the path.
+        if assets.URL_PREFIX in path:
+            script = path[path.index(assets.URL_PREFIX) :]
+            return _send(assets.serve(script, exchange.header("accept-encoding")), start_response)
+        token = current.set(exchange)
+        try:
+            if "HTTP_WEBMCP" not in environ:
+                return self._wsgi_app(environ, start_response)
+            return _send(exchange.block(self._serve_script(exchange)), start_response)
+        finally:
+            current.reset(token)
+
+    async def _serve_script(self, exchange: FlaskExchange) -> Answer:
+        environ = exchange.environ
+        answer = await gateway.admit(exchange, environ["HTTP_WEBMCP"])
+        if answer is not None:
+            return answer
+        if exchange.verb == "session":
+            return self._session(exchange)
+        environ.pop("HTTP_ACCEPT_ENCODING", None)
+        try:
+            answer = self._run_app(environ)
+        finally:
+            await gateway.remember(exchange, answer)
+        return answer
+
+    def _run_app(self, environ: dict[str, Any]) -> Answer:
+        started: list[Any] = []
+
+        def start_response(status: str, headers: Any, exc_info: object = None) -> Any:
+            started[:] = int(status[:3]), headers
+
+        chunks = self._wsgi_app(environ, start_response)
+        try:
+            body = collect(chunks)
+        finally:
+            if hasattr(chunks, "close"):
+                chunks.close()
+        return Answer(started[0], started[1], body)
+
+    def _session(self, exchange: FlaskExchange) -> Answer:
+        app = self._app
+        with app.request_context(exchange.environ):
+            response = exchange.respond(gateway.session_answer(exchange))
+            if not app.session_interface.is_null_session(flask.session._get_current_object()):  # type: ignore[attr-defined]
+                app.session_interface.save_session(app, flask.session, response)
+        return _answer_of(response)
+
+
+def _send(answer: Answer, start_response: StartResponse) -> Iterable[bytes]:
+    headers = [pair for pair in answer.headers if pair[0] != "Content-Length"]
+    headers.append(("Content-Length", str(len(answer.body))))
+    start_response(f"{answer.status} {HTTP_STATUS_CODES.get(answer.status, 'Unknown')}", headers)
+    return [answer.body]
+
+
+def _answer_of(response: Response) -> Answer:
+    try:
+        body = collect(response.iter_encoded())
+    finally:
+        if response.is_streamed:
+            response.close()
+    return Answer(response.status_code, response.headers.to_wsgi_list(), body)
+
+
+def _after_request(response: Response) -> Response:
+    exchange = current.get()
+    if not isinstance(exchange, FlaskExchange):
+        return response
+    if exchange.answered and "WebMCP" in response.headers:
+        # One of the app's own hooks may have made every response cacheable.
+        if "no-store" not in response.headers.get("Cache-Control", ""):
+            response.headers["Cache-Control"] = "no-store, private"
+        return response
+    if exchange.surface.settings.inject:
+        _inject(exchange, response)
+    if exchange.verb:
+        return exchange.respond(conclude(exchange, _answer_of(response)))
+    if exchange.varies:
+        response.vary.add("WebMCP")
+    return response
+
+
+def _inject(exchange: FlaskExchange, response: Response) -> None:
+    boundaries = exchange.surface.settings.injected_boundaries(flask.request.endpoint)
+    if (
+        boundaries is not None
+        and response.mimetype == "text/html"
+        and not response.content_encoding
+    ):
+        response.direct_passthrough = False
+        response.set_data(with_injected_tag(exchange, response.get_data(), boundaries))
+
+
+def _note_message(_app: flask.Flask, message: object, category: str, **_: object) -> None:
+    exchange = current.get()
+    if isinstance(exchange, FlaskExchange) and exchange.verb:
+        exchange.flashed = [*exchange.flashed, {"level": category, "text": str(message)}]
+
+
+def _note_template(_app: flask.Flask, context: dict[str, Any], **_: object) -> None:
+    exchange = current.get()
+    if isinstance(exchange, FlaskExchange):
+        exchange.rendered_template = True
+        if exchange.verb and exchange.page is None:
+            exchange.context = context

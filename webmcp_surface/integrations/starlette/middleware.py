@@ -1,0 +1,225 @@
+"""Two pure ASGI layers around the app's own middleware.
+
+The outer one sees every response, a guard's redirect and the server error page included. The
+inner one sees the session and the user, and bodies before they are compressed. Each acts as the
+response is sent, not when the app returns, so background tasks never delay a reply.
+"""
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from webmcp_surface import assets, gateway
+from webmcp_surface.conclusions import conclude
+from webmcp_surface.doorways import too_large
+from webmcp_surface.envelopes import failure
+from webmcp_surface.errors import DeclarationError
+from webmcp_surface.exchange import MAX_RESPONSE_BYTES, PEEKS, Answer, current
+from webmcp_surface.integrations.starlette.exchange import AnswerResponse, StarletteExchange
+from webmcp_surface.integrations.starlette.routing import RouteTable
+from webmcp_surface.surface import Surface
+from webmcp_surface.tag import with_injected_tag
+
+_OURS = (b"webmcp", b"reply")
+_TEMPLATE_INFO = "http.response.debug"
+
+
+class OuterLayer:
+    def __init__(
+        self, app: ASGIApp, surface: Surface, routes: RouteTable, *, has_inner_layer: bool
+    ) -> None:
+        self.app = app if has_inner_layer else InnerLayer(app, concludes=False)
+        self._surface = surface
+        self._routes = routes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            if scope["type"] == "lifespan":
+                await self._check_at_startup(receive, send)
+            return await self.app(scope, receive, send)
+        exchange = StarletteExchange(self._surface, scope)
+        path = exchange.path()[len(exchange.prefix()) :]
+        if path.startswith(assets.URL_PREFIX):
+            answer = assets.serve(path, exchange.header("accept-encoding"))
+            return await AnswerResponse(answer)(scope, receive, send)
+        foreign = self._routes.foreign_mounts
+        if foreign and any(mount.match(path) for mount in foreign):
+            return await self.app(scope, receive, send)
+        token = current.set(exchange)
+        try:
+            request_line = exchange.headers.get(b"webmcp")
+            if request_line is None:
+                return await self.app(scope, receive, _varying(exchange, send))
+            outbound = _Outbound(exchange, send, is_final=True)
+            answer_now = await _prefetch(exchange, receive) or await gateway.admit(
+                exchange, request_line.decode("latin-1")
+            )
+            if answer_now is not None:
+                return await AnswerResponse(answer_now)(scope, receive, send)
+            await self.app(scope, _replaying(exchange.prefetched or b"", receive), outbound.send)
+        finally:
+            current.reset(token)
+            if exchange.replay_claim is not None:
+                await gateway.remember(exchange, None)
+
+    async def _check_at_startup(self, receive: Receive, send: Send) -> None:
+        try:
+            self._surface.check()
+        except DeclarationError as error:
+            # Without this message a server takes the error for a lack of lifespan support.
+            await receive()
+            await send({"type": "lifespan.startup.failed", "message": str(error)})
+            raise
+
+
+class InnerLayer:
+    def __init__(self, app: ASGIApp, *, concludes: bool = True) -> None:
+        self.app = app
+        self._concludes = concludes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        exchange = current.get()
+        if scope["type"] != "http" or not isinstance(exchange, StarletteExchange):
+            return await self.app(scope, receive, send)
+        exchange.scope = scope
+        if verb := exchange.verb:
+            if verb == "session":
+                answer = await exchange.to_thread(lambda: gateway.session_answer(exchange))
+                return await AnswerResponse(answer)(scope, receive, send)
+            if verb in PEEKS:
+                exchange.begin_peek()
+            if b"accept-encoding" in exchange.headers:
+                scope["headers"] = [
+                    pair for pair in scope["headers"] if pair[0] != b"accept-encoding"
+                ]
+            if self._concludes:
+                send = _Outbound(exchange, send, is_final=False).send
+        if exchange.surface.settings.inject:
+            scope["extensions"] = {**(scope.get("extensions") or {}), _TEMPLATE_INFO: {}}
+            send = _Injector(exchange, send).send
+        await self.app(scope, receive, send)
+
+
+async def _prefetch(exchange: StarletteExchange, receive: Receive) -> Answer | None:
+    """Read the whole body first, so that a cut upload claims no key and runs nothing."""
+    limit = exchange.surface.settings.max_request_bytes
+    body: bytes | bytearray = b""
+    while True:
+        message = await receive()
+        chunk = message.get("body", b"")
+        if body or message.get("more_body"):
+            body = body or bytearray()
+            body += chunk
+        else:
+            body = chunk
+        if len(body) > limit:
+            exchange.verb = "call"
+            return failure(exchange, too_large(limit))
+        if message["type"] == "http.disconnect":
+            return Answer(400, (), b"")
+        if not message.get("more_body"):
+            exchange.prefetched = bytes(body)
+            return None
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receive_again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return receive_again
+
+
+def _varying(exchange: StarletteExchange, send: Send) -> Send:
+    async def send_with_vary(message: Message) -> None:
+        if exchange.varies and message["type"] == "http.response.start":
+            message["headers"] = [*message.get("headers", ()), (b"vary", b"WebMCP")]
+        await send(message)
+
+    return send_with_vary
+
+
+class _Collector:
+    """Holds a response until it is whole."""
+
+    _start: Message
+    _body: bytes | bytearray = b""
+    _is_sent = False
+
+    def __init__(self, exchange: StarletteExchange, send: Send) -> None:
+        self._exchange = exchange
+        self._send = send
+
+    def _is_whole_with(self, message: Message) -> bool:
+        kind = message["type"]
+        if kind == "http.response.start":
+            self._start = message
+            return False
+        if kind == _TEMPLATE_INFO:
+            self._exchange.context = self._exchange.context or message["info"].get("context")
+            return False
+        if self._is_sent:
+            raise OSError("The response is past the limit, and was answered already.")
+        more = message.get("more_body", False)
+        if more or self._body:
+            self._body = self._body or bytearray()
+            self._body += message.get("body", b"")
+        else:
+            self._body = message.get("body", b"")
+        self._is_sent = not more or len(self._body) > MAX_RESPONSE_BYTES
+        return self._is_sent
+
+    def _answer(self) -> Answer:
+        headers = [
+            (name.decode("latin-1"), value.decode("latin-1"))
+            for name, value in self._start.get("headers", ())
+            if name != b"content-length"
+        ]
+        return Answer(self._start["status"], headers, bytes(self._body))
+
+    def _replace(self, answer: Answer) -> None:
+        response = AnswerResponse(answer)
+        self._start = {**self._start, "status": answer.status, "headers": response.raw_headers}
+        self._body = answer.body
+
+
+class _Outbound(_Collector):
+    """Makes any response that is not ours a reply. The final one is also recorded."""
+
+    def __init__(self, exchange: StarletteExchange, send: Send, *, is_final: bool) -> None:
+        self._exchange = exchange
+        self._send = send
+        self._is_final = is_final
+
+    async def send(self, message: Message) -> None:
+        if not self._is_whole_with(message):
+            return
+        exchange = self._exchange
+        if _OURS not in self._start.get("headers", ()):
+            self._replace(await exchange.to_thread(lambda: conclude(exchange, self._answer())))
+        if self._is_final and exchange.replay_claim is not None:
+            await gateway.remember(exchange, self._answer())
+        await self._send(self._start)
+        await self._send({"type": "http.response.body", "body": bytes(self._body)})
+
+
+class _Injector(_Collector):
+    """Adds the tag to the pages of the routes in the `inject` setting."""
+
+    _boundaries = None
+
+    async def send(self, message: Message) -> None:
+        exchange = self._exchange
+        if message["type"] == "http.response.start":
+            headers = dict(message.get("headers", ()))
+            if b"html" in headers.get(b"content-type", b"") and b"content-encoding" not in headers:
+                self._boundaries = exchange.surface.injected_boundaries(
+                    exchange.scope.get("endpoint")
+                )
+        if self._boundaries is None and message["type"] != _TEMPLATE_INFO:
+            await self._send(message)
+        elif self._is_whole_with(message):
+            answer = self._answer()
+            html = with_injected_tag(exchange, answer.body, self._boundaries or ())
+            self._replace(answer._replace(body=html))
+            await self._send(self._start)
+            await self._send({"type": "http.response.body", "body": html})

@@ -1,0 +1,99 @@
+"""Answer a read of a page whose view has just answered 200: its tools, its state or its HTML."""
+
+from collections.abc import AsyncIterator, Mapping
+from email.message import Message
+from urllib.parse import unquote
+
+from pydantic_core import from_json
+
+from webmcp_surface import envelopes
+from webmcp_surface.encoding import Encoded, encode_state
+from webmcp_surface.errors import CallError
+from webmcp_surface.exchange import Answer, Exchange
+from webmcp_surface.tag import Page, quoted_prefix
+
+
+def answer(exchange: Exchange, response: Answer, consumes: bool) -> Answer:
+    page = exchange.page
+    extra: dict[str, object] = {}
+    if exchange.verb == "describe":
+        return envelopes.envelope(exchange, 200, None, tool=None)
+    if page is not None:
+        tools = [tool for tool in page.scope.tools if exchange.allows(tool.action.conditions)]
+        extra["manifest"] = from_json(page.manifest(quoted_prefix(exchange), tools))
+    if exchange.verb == "page":
+        if "html" not in response.header("content-type"):
+            raise CallError("This URL is not a page.")
+        if consumes:
+            extra["consumes"] = True
+        return envelopes.envelope(exchange, 200, None, html=text_of(response), **extra)
+    if page is None or response.status != 200:
+        error = CallError("State is unavailable: the page was cached, or has no agent tag.")
+        return envelopes.failure(exchange, error, retry="uncached")
+    if exchange.verb == "tools":
+        return envelopes.envelope(exchange, 200, None, **extra)
+    if not page.has_state:
+        raise CallError("State is unavailable on this page.")
+    encoded = _state(exchange, page)
+    return envelopes.envelope(exchange, 200, encoded, digests=encoded.digests, **extra)
+
+
+def text_of(response: Answer) -> str:
+    header = Message()
+    header["content-type"] = response.header("content-type")
+    return response.body.decode(header.get_content_charset("utf-8"), "replace")
+
+
+def _state(exchange: Exchange, page: Page) -> Encoded:
+    settings, tool = exchange.surface.settings, exchange.tool
+    # A tool without the untrusted hint must not carry other people's text.
+    with_untrusted = tool is None or bool(tool.action.options.get("untrusted"))
+    if exchange.timings is not None:
+        exchange.timings["validate"] = exchange.timings["start"]
+    slices = _slices(exchange, page, with_untrusted)
+    exchange.mark("view")
+    return encode_state(
+        slices,
+        settings.budget if tool is None else _room(exchange),
+        counter=settings.token_counter,
+        origin=f"state {exchange.path()} {exchange.query()}",
+        position=envelopes.continuation(exchange) if tool is None else None,
+        known=None if tool is None else _known(exchange),
+        digest_budget=settings.budget,
+    )
+
+
+def _slices(exchange: Exchange, page: Page, with_untrusted: bool) -> dict[str, object]:
+    offered = {**page.values(), "context": exchange.template_context()}
+    slices: dict[str, object] = {}
+
+    def add(key: str, value: object) -> None:
+        slices[key] = exchange.iterate(value) if isinstance(value, AsyncIterator) else value
+
+    for provider in page.scope.providers:
+        if provider.key in exchange.published or (provider.untrusted and not with_untrusted):
+            continue
+        arguments = provider.arguments(exchange.request, offered)
+        if arguments is not None and exchange.allows(provider.conditions):
+            add(provider.key, exchange.resolve(provider.function, **arguments))
+            if provider.filter is not None:
+                slices[provider.key] = provider.filter(slices[provider.key])
+    for key, (value, untrusted) in exchange.published.items():
+        if with_untrusted or not untrusted:
+            add(key, exchange.resolve(value) if callable(value) else value)
+    return slices
+
+
+def _room(exchange: Exchange) -> int:
+    room, budget = exchange.header("webmcp-room") or "", envelopes.budget_of(exchange)
+    if not room.isdecimal() or len(room) > 9:
+        return budget
+    return max(envelopes.MIN_ROOM, min(int(room), budget))
+
+
+def _known(exchange: Exchange) -> Mapping[str, str]:
+    try:
+        known = from_json(unquote(exchange.header("webmcp-known") or "{}"))
+    except ValueError:
+        return {}
+    return known if isinstance(known, dict) else {}
