@@ -18,19 +18,20 @@ class Lane(BaseModel):
     model_config = ConfigDict(alias_generator=AliasGenerator(validation_alias=to_camel))
 
     lane: str
-    success_rate: float
+    success_rate: float | None
     median_total_tokens: float | None
     median_turns: float | None
 
 
 class Report(BaseModel):
-    model: str | None
+    scripted: bool
+    model: str
     lanes: list[Lane]
     caveats: list[str]
 
     @property
     def agent(self) -> str:
-        return self.model or "scripted agent"
+        return "scripted agent" if self.scripted else self.model
 
 
 def read_reports() -> dict[str, Report]:
