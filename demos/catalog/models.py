@@ -2,12 +2,18 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, EmailStr, Field, StringConstraints
+from pydantic import BaseModel, EmailStr, Field, StringConstraints, WithJsonSchema
 
 Category = Literal["keyboards", "mice", "headphones", "speakers", "monitors", "lamps"]
 Sort = Literal["cheapest", "priciest", "top_rated"]
 Country = Literal["US", "CA", "GB", "DE"]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+
+# A schema is paid for on every turn, so bounds that sensible input never meets stay out of it.
+Text = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
+    WithJsonSchema({"type": "string"}),
+]
 
 
 class Search(BaseModel):

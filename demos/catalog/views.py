@@ -68,7 +68,7 @@ def cart_state(request: Request) -> dict[str, object]:
 # The small budget keeps a broad search cheap. The agent gets a cursor to the rest.
 @agent_action(read_only=True, budget=200)
 def search_products(request: Request, search: Search) -> Reply:
-    """Find products. query matches words in the name. Prices are USD."""
+    """Find products by words in their name. Prices are USD."""
     products = shop.search(search)
     publish_state("search", {**search.model_dump(exclude_defaults=True), "matched": len(products)})
     return Reply(
