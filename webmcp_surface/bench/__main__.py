@@ -11,16 +11,19 @@ from importlib import import_module
 
 from webmcp_surface.bench.errors import SetupError
 
-INTERRUPTED = 130
-
+_INTERRUPTED = 130
 _PROGRAM = "python -m webmcp_surface.bench"
-_EXTRA = {"jinja2", "openai", "playwright", "rich"}
+_EXTRA = {"jinja2", "jsonschema", "openai", "playwright", "rich", "rstr"}
 _COMMANDS = {
-    "run": ("run", "Do one task by DOM driving and by WebMCP tools, and compare the cost."),
+    "run": (
+        "running.command",
+        "Do one task by DOM driving and by WebMCP tools, and compare the cost.",
+    ),
     "profile": ("profiling.profile", "Call a page's tools and grade their time and size."),
     "compare": ("profiling.compare", "Compare two profiles or two run reports."),
     "inspect": ("profiling.inspect", "List a page's tools as an agent sees them."),
     "watch": ("profiling.watch", "Show spans live as a browser sends them."),
+    "script": ("profiling.script", "Print the in-page profiler as one script."),
 }
 
 
@@ -31,7 +34,7 @@ def main(arguments: Sequence[str]) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return _INTERRUPTED
 
 
 def _dispatch(arguments: Sequence[str]) -> int:

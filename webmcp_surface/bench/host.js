@@ -62,6 +62,7 @@
 
   const api = {
     id,
+    document: () => id,
 
     kind() {
       const host = context();
@@ -103,7 +104,11 @@
       const argument = (await takesObjects) ? input : JSON.stringify(input);
       try {
         const text = await context().executeTool(tool, argument);
-        return text == null ? null : { text: String(text) };
+        if (text == null) return null;
+        const outcome = { text: String(text) };
+        // This leaves at once, and so gets out ahead of a navigation that the tool began.
+        /** @type {any} */ (window).__webmcpDeliver(outcome);
+        return outcome;
       } catch (error) {
         return { error: String(error) };
       }
@@ -119,11 +124,12 @@
     text: () => document.body?.innerText ?? "",
 
     /** @param {string} pattern @param {string} text */
-    matches(pattern, text) {
+    search(pattern, text) {
       try {
-        return new RegExp(pattern).test(text);
+        const match = new RegExp(pattern).exec(text);
+        return { found: match && (match[1] ?? match[0]) };
       } catch (error) {
-        return String(error);
+        return { error: String(error) };
       }
     },
   };

@@ -14,22 +14,20 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from playwright.sync_api import Browser, BrowserContext, Dialog, Page, Request, sync_playwright
+from playwright.sync_api import Browser, BrowserContext, Dialog, Page, sync_playwright
 from playwright.sync_api import Error as PageError
 from playwright.sync_api import TimeoutError as PageTimeout
 
 from webmcp_surface.bench.chromium import launch_options
 from webmcp_surface.bench.errors import SetupError
 from webmcp_surface.bench.files import read_as
+from webmcp_surface.bench.interrupts import deferred_interrupts, raise_if_interrupted
+from webmcp_surface.bench.settling import Settler
 
 HostMode = Literal["auto", "native", "shim"]
 
-QUIET_MS = 300
 _PULSE_MS = 25
-_RESTLESS_SECONDS = 2
-_SETTLE_SECONDS = 10
 _TIMEOUT_MS = 30_000
-_AWAITED_REQUESTS = {"document", "fetch", "script", "stylesheet", "xhr"}
 _SCRIPTS = Path(__file__).parent
 _ASK = """async ([method, input]) =>
   JSON.stringify(await window.__webmcpHost[method](...JSON.parse(input)))"""
@@ -60,14 +58,13 @@ class Host:
         self.context = context
         self.dialog_answer: str | bool = True
         self.dialogs: list[str] = []
-        self._pending: set[Request] = set()
-        self._network_events = 0
-        self._responses: list[dict[str, Any]] = []
+        self._settler = Settler(context, lambda: self._ask("pulse", _PULSE_MS))
         self._observed: Page | None = None
+        self._invoked: dict[str, str] = {}
+        self._responses: list[dict[str, Any]] = []
+        self._delivered: list[dict[str, str]] = []
         context.on("dialog", self._answer)
-        context.on("request", self._request_began)
-        context.on("requestfinished", self._request_ended)
-        context.on("requestfailed", self._request_ended)
+        context.expose_function("__webmcpDeliver", lambda outcome: self._delivered.append(outcome))
         context.new_page()
 
     @property
@@ -106,58 +103,49 @@ class Host:
         self._observe_responses()
         if not self._ask("prepare", tool.name, tool.document):
             return Result(f"Nothing ran: the page that offered {tool.name} has changed.", True)
-        self._responses.clear()
+        self._invoked, self._responses, self._delivered = {}, [], []
         try:
             outcome = self._ask("call", tool.name, tool.document, arguments, timeout_ms=timeout_ms)
         except PageTimeout:
             return Result(f"No answer in {timeout_ms / 1000:g} s. The tool may have run.", True)
-        # The browser reports a result that a navigation cut off, and why it refused a form.
-        reported = self._responses[0] if self._responses else {}
+        # A navigation can cut off the answer. The page or the browser may have reported it first.
+        outcome = outcome or next(iter(self._delivered), None)
+        ours = (
+            one for one in self._responses if self._invoked.get(one["invocationId"]) == tool.name
+        )
+        reported = next(ours, {})
         if outcome and "error" in outcome:
             return Result(reported.get("errorText") or outcome["error"], True)
         if outcome:
             return _result(outcome["text"])
         if (output := reported.get("output", [])) == []:
-            return Result(f"The tool gave no result. The page is now {self.page.url}")
+            return Result("The page navigated, and the tool gave no result.")
         return _result(output if isinstance(output, str) else compact_json(output))
 
     def settle(self) -> float:
-        """Wait until network, document and tool list have been still for `QUIET_MS`.
+        """Wait until the page is still. Returns the milliseconds spent only on making sure."""
+        return self._settler.wait()
 
-        Returns the milliseconds spent only on making sure, which are not the page's doing. A page
-        that is never still, such as one with a clock or a long poll, is taken as it is.
-        """
-        began = changed = busy = time.monotonic()
-        seen = None
-        while True:
-            asked = time.monotonic()
-            pulse = self._ask("pulse", _PULSE_MS)
-            now = time.monotonic()
-            current = (self._network_events, pulse["mark"])
-            if self._pending or pulse["loading"]:
-                changed = busy = now
-            elif seen not in (None, current):
-                changed = now
-            seen = current
-            # The pulse's timer runs after any that was due before `asked`, however slow the page.
-            if asked - changed >= QUIET_MS / 1000:
-                return (now - changed) * 1000
-            if now - busy > _RESTLESS_SECONDS or now - began > _SETTLE_SECONDS:
-                self._pending.clear()
-                return (now - busy) * 1000
+    def document(self) -> str:
+        """A value that changes when the tab loads another document, or the same one again."""
+        return str(self._ask("document"))
 
     def text(self) -> str:
         """The page's rendered text."""
         return str(self._ask("text"))
 
-    def matches(self, pattern: str, text: str) -> bool:
-        """Whether a JavaScript regular expression is found in some text."""
-        found = self._ask("matches", pattern, text)
-        if isinstance(found, str):
-            raise SetupError(f"The pattern is not a JavaScript regular expression. {found}")
-        return bool(found)
+    def search(self, pattern: str, text: str) -> str | None:
+        """What a JavaScript regular expression finds in some text: its first group, or all."""
+        outcome = self._ask("search", pattern, text)
+        if "error" in outcome:
+            raise SetupError(
+                f"A pattern is not a JavaScript regular expression. {outcome['error']}"
+            )
+        found: str | None = outcome["found"]
+        return found
 
     def _ask(self, method: str, *arguments: object, timeout_ms: float = _TIMEOUT_MS) -> Any:
+        raise_if_interrupted()
         # Unlike `evaluate`, this has a time limit and outlives a navigation.
         question = [method, json.dumps(arguments)]
         answer = self.page.wait_for_function(_ASK, arg=question, timeout=timeout_ms)
@@ -167,9 +155,13 @@ class Host:
         if self._observed is not self.page:
             self._observed = self.page
             session = self.context.new_cdp_session(self.page)
+            session.on("WebMCP.toolInvoked", self._note_invocation)
             session.on("WebMCP.toolResponded", lambda event: self._responses.append(event))
             with suppress(PageError):  # An older Chromium has no such domain.
                 session.send("WebMCP.enable")
+
+    def _note_invocation(self, event: dict[str, Any]) -> None:
+        self._invoked[event["invocationId"]] = event.get("toolName", "")
 
     def _answer(self, dialog: Dialog) -> None:
         answer = self.dialog_answer
@@ -179,16 +171,6 @@ class Host:
             dialog.dismiss()
         else:
             dialog.accept(dialog.default_value if answer is True else answer)
-
-    def _request_began(self, request: Request) -> None:
-        if request.resource_type in _AWAITED_REQUESTS:
-            self._pending.add(request)
-            self._network_events += 1
-
-    def _request_ended(self, request: Request) -> None:
-        if request in self._pending:
-            self._pending.remove(request)
-            self._network_events += 1
 
 
 def _result(text: str) -> Result:
@@ -222,8 +204,8 @@ def add_host_arguments(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def launch(mode: HostMode = "auto") -> Iterator[Browser]:
-    """Start Chromium. Ctrl-C is left to the caller."""
-    with sync_playwright() as driver:
+    """Start Chromium. Ctrl-C raises `KeyboardInterrupt` where the browser can still be closed."""
+    with deferred_interrupts(), sync_playwright() as driver:
         options = launch_options(native=mode != "shim")
         try:
             browser = driver.chromium.launch(**options, handle_sigint=False)
@@ -233,6 +215,15 @@ def launch(mode: HostMode = "auto") -> Iterator[Browser]:
                 "Run `playwright install chromium`, or set WEBMCP_CHROMIUM to a browser's path."
             ) from None
         yield browser
+
+
+def fresh_context(browser: Browser, storage_state: Path | None) -> BrowserContext:
+    """A context with nothing in it but the saved login."""
+    login: Any = storage_state and read_as(dict[str, Any], storage_state)
+    try:
+        return browser.new_context(storage_state=login)
+    except PageError as error:
+        raise SetupError(f"Cannot use the login in {storage_state}: {first_line(error)}") from None
 
 
 @contextmanager
@@ -245,12 +236,7 @@ def open_page(
     init_scripts: Sequence[str] = (),
 ) -> Iterator[Host]:
     """A settled page in a fresh context. `init_scripts` run in every document, after the host's."""
-    login: Any = storage_state and read_as(dict[str, Any], storage_state)
-    try:
-        context = browser.new_context(storage_state=login)
-    except PageError as error:
-        raise SetupError(f"Cannot use the saved login: {first_line(error)}") from None
-    with context:
+    with fresh_context(browser, storage_state) as context:
         own = ["host.js"] if mode == "native" else ["shim.js", "host.js"]
         for script in (*((_SCRIPTS / name).read_text("utf-8") for name in own), *init_scripts):
             context.add_init_script(script)
