@@ -3,15 +3,19 @@
 
 window.attachProfiler.parts.overlay = (core) => {
   /** @typedef {import("./types.js").Span} Span */
-  const BUDGETS = { wallMs: 1000, blockingMs: 50, viewMs: 100, resultTokens: 4000, imageBytes: 32768 };
-  const OWNERS = { page: "Page", queue: "Queue", network: "Network", server: "Server", host: "Host and model" };
+  const BUDGETS = {
+    wallMs: 1000, blockingMs: 50, viewMs: 100, resultTokens: 4000, imageBytes: 32768,
+  };
+  const OWNERS = {
+    page: "Page", queue: "Queue", network: "Network", server: "Server", host: "Host and model",
+  };
   const WATERFALL_ROWS = 12;
   const STYLE = `
     :host { all: initial; }
     * { box-sizing: border-box; }
     aside {
       color-scheme: light dark; --line: light-dark(#e0e3e9, #2c323e); --muted: light-dark(#5a6373, #9ba5b6);
-      position: fixed; z-index: 2147483647; left: 12px; bottom: 12px; overflow: auto;
+      position: fixed; z-index: 2147483647; right: 12px; bottom: 12px; overflow: auto;
       width: min(560px, 100vw - 24px); max-height: calc(100vh - 24px); padding: 12px 16px;
       border: 1px solid var(--line); border-radius: 12px; box-shadow: 0 8px 32px #0003;
       background: light-dark(#fff, #191d25); color: light-dark(#191d25, #e8ebf0);
@@ -110,7 +114,8 @@ window.attachProfiler.parts.overlay = (core) => {
 
   function owners(/** @type {Span[]} */ spans) {
     const calls = spans.map((span) => ({ ...split(span), host: span.gapSincePrevCallMs ?? 0 }));
-    const totals = Object.entries(OWNERS)
+    const unsplit = spans.some((span) => span.fetchMs && !span.server);
+    const totals = Object.entries(unsplit ? { ...OWNERS, network: "Network and server" } : OWNERS)
       .map(([owner, label]) => {
         const ms = calls.reduce((sum, /** @type {any} */ call) => sum + call[owner], 0);
         return { owner, label, ms };

@@ -118,7 +118,8 @@ def main(args: argparse.Namespace) -> int:
     if not changes:
         raise SetupError(f"{args.base} holds no measurement to compare with.")
     table = figure_table("", "", "Base", "Head", "Change", "")
-    for change in changes:
+    table.columns[1].justify = "left"
+    for change in sorted(changes, key=lambda change: change.subject):
         base_value, head_value = change.base, change.head
         ratio = f"{head_value / base_value - 1:+.0%}" if base_value and head_value else ""
         verdict = Text("WORSE", "bold red") if change.worse else Text("ok", "green")

@@ -11,7 +11,7 @@ from typing import Literal
 
 from webmcp_surface.bench.profiling.budgets import Budget, Limits
 from webmcp_surface.bench.profiling.formats import EXACT, Profile, Span
-from webmcp_surface.bench.profiling.summary import OWNERS, by_tool, owners, percentile
+from webmcp_surface.bench.profiling.summary import by_tool, labels, owners, percentile
 
 _TYPICAL = 0.75
 _CHATTY_CALLS = 4
@@ -97,7 +97,7 @@ def _time(tool: str, calls: Sequence[Span], limits: Limits) -> Iterator[Finding]
     wall = percentile((span.wall_ms for span in calls), _TYPICAL)
     if wall > limits.wall_ms:
         owner = max(_SLOW_FIXES, key=owners(calls).__getitem__)
-        what = f"A call, whose largest part is {OWNERS[owner].lower()}, takes"
+        what = f"A call, whose largest part is {labels(calls)[owner].lower()}, takes"
         yield over("slow_call", owner, what, wall, limits.wall_ms, _SLOW_FIXES[owner])
 
 

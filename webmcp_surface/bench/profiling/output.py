@@ -15,8 +15,8 @@ from rich.text import Text
 from webmcp_surface.bench.errors import SetupError
 from webmcp_surface.bench.profiling.budgets import Budget, read_budget
 from webmcp_surface.bench.profiling.findings import Finding, grade
-from webmcp_surface.bench.profiling.formats import EXACT, Profile, ToolRow
-from webmcp_surface.bench.profiling.summary import OWNERS, by_tool, owners, split, tool_rows
+from webmcp_surface.bench.profiling.formats import EXACT, Profile, Span, ToolRow
+from webmcp_surface.bench.profiling.summary import by_tool, labels, owners, split, tool_rows
 from webmcp_surface.bench.reports import make_folder, number, write_report
 
 _WATERFALL_ROWS = 60
@@ -44,7 +44,7 @@ def deliver(profile: Profile, budget: Budget, args: argparse.Namespace) -> int:
     findings = grade(profile, budget)
     rows = tool_rows(profile.spans)
     console = plain_console()
-    console.print(overview(rows, owners(profile.spans)))
+    console.print(overview(rows, profile.spans))
     for tool, reason in profile.skipped.items():
         console.print(f"Skipped {tool}: {reason}", style="dim")
     console.print()
@@ -73,11 +73,12 @@ def figure_table(first: str, *figures: str) -> Table:
     return table
 
 
-def overview(rows: Sequence[ToolRow], time_by_owner: dict[str, float]) -> Group:
+def overview(rows: Sequence[ToolRow], spans: Sequence[Span]) -> Group:
     table = figure_table("Tool", "Calls", "Errors", "p50 ms", "p95 ms", "Bytes", "Tokens")
     for row in rows:
         table.add_row(row.tool, *_cells(row))
-    shares = [f"{OWNERS[owner]} {number(ms, 1)} ms" for owner, ms in time_by_owner.items() if ms]
+    names = labels(spans)
+    shares = [f"{names[owner]} {number(ms, 1)} ms" for owner, ms in owners(spans).items() if ms]
     return Group(table, Text("\n" + " · ".join(shares)))
 
 
@@ -115,7 +116,7 @@ def _write(
         folder,
         report,
         "profiling/templates/profile",
-        labels=OWNERS,
+        labels=labels(profile.spans),
         cells={row.tool: _cells(row) for row in rows},
         means={tool: fmean(span.wall_ms for span in spans) for tool, spans in calls.items()},
         failing={finding.tool for finding in findings if finding.severity == "fail"},

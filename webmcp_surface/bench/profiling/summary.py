@@ -15,7 +15,7 @@ from webmcp_surface.bench.profiling.formats import (
 )
 
 MIXED = "mixed"
-OWNERS = {
+_OWNERS = {
     "page": "Page",
     "queue": "Queue",
     "network": "Network",
@@ -61,7 +61,13 @@ def split(span: Span) -> dict[str, float]:
 
 def owners(spans: Iterable[Span]) -> dict[str, float]:
     splits = [split(span) for span in spans]
-    return {owner: round(sum(one[owner] for one in splits), 3) for owner in OWNERS}
+    return {owner: round(sum(one[owner] for one in splits), 3) for owner in _OWNERS}
+
+
+def labels(spans: Iterable[Span]) -> dict[str, str]:
+    """The owners' names. A server that reports no timing can't be told from the network."""
+    unsplit = any(span.fetch_ms and not span.server for span in spans)
+    return _OWNERS | ({"network": "Network and server"} if unsplit else {})
 
 
 def tool_rows(spans: Iterable[Span]) -> list[ToolRow]:

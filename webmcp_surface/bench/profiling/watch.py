@@ -26,7 +26,7 @@ from webmcp_surface.bench.profiling.output import (
     plain_console,
     prepare,
 )
-from webmcp_surface.bench.profiling.summary import assemble, onto_clock, owners
+from webmcp_surface.bench.profiling.summary import assemble, onto_clock
 
 MAX_BEACON_BYTES = 64 * 1024
 MAX_SPANS = 5000
@@ -103,9 +103,7 @@ def _view(inbox: Inbox) -> Group:
         f"{len(profile.spans):,} spans, {inbox.refused:,} requests refused. Ctrl-C grades them."
     )
     latest = "\n".join(map(_line, profile.spans[-_LATEST_SHOWN:]))
-    return Group(
-        overview(busiest, owners(profile.spans)), Text(f"\n{latest}\n"), Text(footer, "dim")
-    )
+    return Group(overview(busiest, profile.spans), Text(f"\n{latest}\n"), Text(footer, "dim"))
 
 
 def _line(span: Span) -> str:
