@@ -167,11 +167,12 @@ def run_report(**lane):
         (run_report(successRate=0, medianTotalTokens=None), 1),
         (run_report(lane="dom"), 1),
         (run_report() | {"model": "another"}, 2),
+        (run_report() | {"task": {"id": "another"}}, 2),
         (profile([{}]), 2),
     ],
 )
 def test_compare_run_reports(compare, head, status):
-    assert compare(run_report() | {"model": "scripted"}, head) == status
+    assert compare(run_report() | {"model": "scripted", "task": {"id": "buy"}}, head) == status
 
 
 @pytest.mark.parametrize(("answer", "status"), [(200, 0), (400, 2)])

@@ -50,7 +50,12 @@ class Lane(Record):
         return min((ms for ms in times if ms is not None), default=None)
 
 
+class Task(Record):
+    id: Label | None = None
+
+
 class RunReport(Record):
+    task: Task = Task()
     model: Label | None = None
     lanes: list[Lane]
 
@@ -187,10 +192,12 @@ def _time(
 
 
 def _run_changes(base: RunReport, head: RunReport, limits: Thresholds) -> Iterator[Change]:
-    if base.model and head.model and base.model != head.model:
-        raise SetupError(
-            f"The agents differ ({base.model}, {head.model}), so the figures would too."
-        )
+    for what, one, other in (
+        ("agents", base.model, head.model),
+        ("tasks", base.task.id, head.task.id),
+    ):
+        if one and other and one != other:
+            raise SetupError(f"The {what} differ ({one}, {other}), so the figures would too.")
     later = {lane.lane: lane for lane in head.lanes}
     for before in base.lanes:
         name = before.lane
