@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import click
 import flask
+from flask.cli import with_appcontext
 
 from webmcp_surface.errors import DeclarationError
 from webmcp_surface.exchange import Exchange, current
@@ -10,6 +12,7 @@ from webmcp_surface.integrations._shared import jinja_tag
 from webmcp_surface.integrations.flask.exchange import FlaskExchange
 from webmcp_surface.integrations.flask.middleware import install
 from webmcp_surface.integrations.flask.routing import routes_of
+from webmcp_surface.listing import listing
 from webmcp_surface.settings import Settings
 from webmcp_surface.state import claim_site
 from webmcp_surface.surface import Surface
@@ -41,11 +44,22 @@ class WebMCP:
         self._read_settings(app)
         install(app, surface)
         app.add_template_global(jinja_tag(_exchange_for), "agent_surface")
+        app.cli.add_command(_list_actions)
 
     def _read_settings(self, app: flask.Flask) -> Settings:
         values = {_spell(name): value for name, value in self._settings.items()}
         values |= {key: value for key, value in app.config.items() if key.startswith(_PREFIX)}
         return Settings.read(values, _spell)
+
+
+@click.command("webmcp")
+@with_appcontext
+def _list_actions() -> None:
+    """List each WebMCP action with its route, hints and token cost."""
+    try:
+        click.echo(listing(flask.current_app.extensions["webmcp"]))
+    except DeclarationError as error:
+        raise click.ClickException(str(error)) from None
 
 
 def _spell(name: str) -> str:
