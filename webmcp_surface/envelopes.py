@@ -12,7 +12,7 @@ from urllib.parse import SplitResult, unquote
 
 from pydantic_core import to_json
 
-from webmcp_surface.encoding import Encoded, encode_reply
+from webmcp_surface.encoding import Encoded, count_tokens, encode_reply
 from webmcp_surface.errors import CallError
 from webmcp_surface.exchange import CACHE_BUSTER, Answer, Exchange
 
@@ -65,10 +65,10 @@ def envelope(exchange: Exchange, status: int, reply: Encoded | None, **extra: An
     if reply.cursors:
         extra["cursors"] = reply.cursors
     if exchange.timings is not None:
+        # The profiler takes this count for an `o200k_base` one.
+        if exchange.surface.settings.token_counter is count_tokens:
+            extra["tokens"] = _tokens(exchange, reply)
         headers += (("Server-Timing", _server_timing(exchange.timings)),)
-        extra["tokens"] = _tokens(exchange, reply)
-    elif reply.tokens is not None:
-        extra["tokens"] = reply.tokens
     rest = b"," + to_json(extra)[1:] if extra else b"}"
     return Answer(status, headers, b'{"reply":%b%b' % (reply.json, rest))
 

@@ -1,4 +1,4 @@
-"""The `browser_agent` fixture. Pytest loads this by itself, so it imports Playwright only on use."""
+"""The `browser_agent` fixture. Pytest always loads this, so it imports Playwright only on use."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack

@@ -1,4 +1,4 @@
-"""The replies that the page's script makes up itself, word for word (js/errors.js, arguments.js)."""
+"""Replies that the page's script makes itself, word for word (js/errors.js, js/arguments.js)."""
 
 import re
 from collections.abc import Mapping
