@@ -1,5 +1,7 @@
 """Every test in this folder runs on each framework, with sync and async views, on a real server."""
 
+import contextlib
+import functools
 import uuid
 
 import httpx2
@@ -32,13 +34,18 @@ class Site:
         return self.observed()["runs"].get(ref, 0)
 
 
-@pytest.fixture(
-    scope="package", params=[(name, style) for name in SERVERS for style in STYLES], ids="-".join
-)
-def site(request):
-    framework, style = request.param
-    with SERVERS[framework](STYLES[style]) as url:
-        yield Site(framework, url)
+@pytest.fixture(scope="session")
+def start_site():
+    """Each server starts when first needed, and serves every module."""
+    with contextlib.ExitStack() as servers:
+        yield functools.cache(
+            lambda name, style: Site(name, servers.enter_context(SERVERS[name](STYLES[style])))
+        )
+
+
+@pytest.fixture(params=[(name, style) for name in SERVERS for style in STYLES], ids="-".join)
+def site(request, start_site):
+    return start_site(*request.param)
 
 
 @pytest.fixture
