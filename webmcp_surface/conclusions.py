@@ -16,7 +16,7 @@ from webmcp_surface.exchange import MAX_RESPONSE_BYTES, PEEKS, Answer, Exchange
 _CODE_OF = {status: code for code, status in STATUS_OF.items()} | {409: "refused", 410: "not_found"}
 _MESSAGE_KEYS = ("message", "detail", "error", "errors")
 # The rest describe a body that the reply replaces, or let a cache keep it.
-_KEPT_HEADERS = ("set-cookie", "retry-after", "clear-site-data", "access-control-", "x-")
+KEPT_HEADERS = ("set-cookie", "retry-after", "clear-site-data", "access-control-", "x-")
 
 
 def conclude(exchange: Exchange, response: Answer) -> Answer:
@@ -31,7 +31,7 @@ def conclude(exchange: Exchange, response: Answer) -> Answer:
         # Providers and conditions may have touched the session too.
         exchange.end_peek()
         return answer
-    kept = [pair for pair in response.headers if pair[0].lower().startswith(_KEPT_HEADERS)]
+    kept = [pair for pair in response.headers if pair[0].lower().startswith(KEPT_HEADERS)]
     return answer._replace(headers=[*answer.headers, *kept])
 
 

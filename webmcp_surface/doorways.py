@@ -62,10 +62,13 @@ class Doorway(ABC):
         try:
             return await self.serve_agent(exchange, args, kwargs)
         except CallError as error:
-            return exchange.abort(exchange.respond(envelopes.failure(exchange, error)))
+            return self.refuse(exchange, error)
         except BaseException:
             exchange.raised = not exchange.answered
             raise
+
+    def refuse(self, exchange: Exchange, error: CallError) -> Any:
+        return exchange.abort(exchange.respond(envelopes.failure(exchange, error)))
 
     async def pass_on(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
         """A call that names another tool, which may wrap the same view."""
@@ -180,7 +183,7 @@ class TypedDoorway(Doorway):
         if type(result) is Reply:
             if result.response is not None:
                 exchange.reply = Reply(self._data(exchange, result.data))
-                return _response_of(exchange, result)
+                return response_of(exchange, result)
             result = result.data
         elif exchange.is_response(result):
             return result
@@ -225,7 +228,7 @@ class TypedDoorway(Doorway):
 
         if type(result) is Reply:
             if result.response is not None:
-                return _response_of(exchange, result)
+                return response_of(exchange, result)
             result = result.data
         elif exchange.is_response(result):
             return result
@@ -253,7 +256,7 @@ class TypedDoorway(Doorway):
         return await exchange.offload(lambda: exchange.resolve(on_invalid, *arguments))
 
 
-def _response_of(exchange: Exchange, reply: Reply) -> Any:
+def response_of(exchange: Exchange, reply: Reply) -> Any:
     # ASGI and WSGI responses are callable too.
     deferred = callable(reply.response) and not exchange.is_response(reply.response)
     return reply.response() if deferred else reply.response

@@ -31,11 +31,11 @@ def posts_form(exchange: Exchange) -> bool:
     return (exchange.header("content-type") or "").lower().startswith(_FORM_TYPES)
 
 
-def data(exchange: Exchange, value: object) -> Answer:
+def data(exchange: Exchange, value: object, may_go_back: bool = True) -> Answer:
     """JSON, or the way back to the page whose form was posted."""
     # Encoded either way, since a generator view does its work as it is read.
     body = encode_whole(value)
-    if not posts_form(exchange):
+    if not (may_go_back and posts_form(exchange)):
         return Answer(200, _JSON, body)
     return Answer(303, [("Location", _referring_page(exchange))], b"")
 

@@ -118,8 +118,23 @@ class Input:
         value = kwargs[self._model_name] if self._model_name else without({**kwargs}, *self._path)
         return write_fields(self._body.shape, value, omit=self._path_keys())
 
+    def repaired(
+        self, arguments: dict[str, Any], path: Mapping[str, object]
+    ) -> tuple[dict[str, Any], bool]:
+        """For a framework that validates: each parameter's JSON, and whether a fault was seen."""
+        repair = Repair(self._ignore_unknown)
+        arguments = self._without_path(arguments, path, repair)
+        self._add_path_fields(arguments, path)
+        value = self._body.repaired(arguments, repair)
+        return {self._model_name: value} if self._model_name else value, bool(repair.problems)
+
     def _from_agent(self, arguments: dict[str, Any], path: Mapping[str, object]) -> dict[str, Any]:
         repair = Repair(self._ignore_unknown)
+        return self._keywords(self._without_path(arguments, path, repair), path, repair)
+
+    def _without_path(
+        self, arguments: dict[str, Any], path: Mapping[str, object], repair: Repair
+    ) -> dict[str, Any]:
         if arguments.keys().isdisjoint(self._path):
             arguments = repair.unwrap(self._body.shape.record, arguments)
         for name in self._path:
@@ -127,16 +142,19 @@ class Input:
                 # Dropping another value in silence would act on a record the agent did not mean.
                 if key in arguments and str(arguments.pop(key)) != str(path.get(name)):
                     repair.problems[key,] = "fixed by the page or URL; leave it out"
-        return self._keywords(arguments, path, repair)
+        return arguments
 
-    def _keywords(
-        self, arguments: dict[str, Any], path: Mapping[str, object], repair: Repair
-    ) -> dict[str, Any]:
+    def _add_path_fields(self, arguments: dict[str, Any], path: Mapping[str, object]) -> None:
         for name, (key, *_) in self._path_fields.items():
             if name in path:
                 text = str(path[name])
                 require_unicode(text)
                 arguments[key] = from_text(self._body.shape.record.fields[key], text)
+
+    def _keywords(
+        self, arguments: dict[str, Any], path: Mapping[str, object], repair: Repair
+    ) -> dict[str, Any]:
+        self._add_path_fields(arguments, path)
         from_path = self._path_keywords(path, repair)
         value = self._body.validate(arguments, repair)
         return {**({self._model_name: value} if self._model_name else value), **from_path}

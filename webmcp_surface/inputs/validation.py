@@ -61,12 +61,22 @@ class Validation:
                 return UNDECIDED
         return UNDECIDED
 
-    def validate(self, arguments: dict[str, Any], repair: Repair) -> Any:
-        """The value, or InvalidInput with these problems and any that `repair` already holds."""
+    def repaired(self, arguments: dict[str, Any], repair: Repair) -> Any:
+        """The JSON that `validate` would go by."""
         mended = repair.mend(self.shape, arguments, ())
+        return mended if self._as_it_came(arguments, repair) is UNDECIDED else arguments
+
+    def _as_it_came(self, arguments: dict[str, Any], repair: Repair) -> Any:
         if repair.made and self._traits.reads_raw_input and not repair.problems:
             with suppress(ValidationError):
                 return self._validate_json(to_json(arguments))
+        return UNDECIDED
+
+    def validate(self, arguments: dict[str, Any], repair: Repair) -> Any:
+        """The value, or InvalidInput with these problems and any that `repair` already holds."""
+        mended = repair.mend(self.shape, arguments, ())
+        if repair.made and (value := self._as_it_came(arguments, repair)) is not UNDECIDED:
+            return value
         try:
             # As JSON, since a strict model takes a date from JSON text but not from a Python str.
             value = self._validate_json(to_json(mended), extra=self._extra)

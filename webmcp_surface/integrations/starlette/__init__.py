@@ -49,7 +49,8 @@ class WebMCP:
 
         def build_wrapped_stack() -> ASGIApp:
             own = app.user_middleware
-            app.user_middleware = [*own, Middleware(InnerLayer)] if own else own
+            inner = [Middleware(InnerLayer)] if own else []
+            app.user_middleware = [*own, *inner, *routes.fastapi_layers()]
             try:
                 return OuterLayer(build_stack(), self.surface, routes, has_inner_layer=bool(own))
             finally:

@@ -40,8 +40,7 @@ class OuterLayer:
         if path.startswith(assets.URL_PREFIX):
             answer = assets.serve(path, exchange.header("accept-encoding"))
             return await AnswerResponse(answer)(scope, receive, send)
-        foreign = self._routes.foreign_mounts
-        if foreign and any(mount.match(path) for mount in foreign):
+        if self._routes.foreign_mounts and self._routes.is_foreign(path, exchange.method):
             return await self.app(scope, receive, send)
         token = current.set(exchange)
         try:
@@ -54,7 +53,7 @@ class OuterLayer:
             )
             if answer_now is not None:
                 return await AnswerResponse(answer_now)(scope, receive, send)
-            await self.app(scope, _replaying(exchange.prefetched or b"", receive), outbound.send)
+            await self.app(scope, replaying(exchange.prefetched or b"", receive), outbound.send)
         finally:
             current.reset(token)
             if exchange.replay_claim is not None:
@@ -120,7 +119,7 @@ async def _prefetch(exchange: StarletteExchange, receive: Receive) -> Answer | N
             return None
 
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
+def replaying(body: bytes, receive: Receive) -> Receive:
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def receive_again() -> Message:

@@ -1,11 +1,13 @@
-"""Starlette's routes, through mounts and routers."""
+"""Starlette's routes, through mounts and routers. FastAPI is imported only if they lead to it."""
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from types import ModuleType
+from typing import Any, NamedTuple
 
 from starlette.applications import Starlette
+from starlette.middleware import Middleware
 from starlette.routing import Host, Mount, compile_path
 
 from webmcp_surface.routes import PathParam, Route
@@ -13,56 +15,91 @@ from webmcp_surface.routes import PathParam, Route
 _ON_ANOTHER_HOST = "It is under a Host route. Give that host's own app its WebMCP(app)."
 
 
+class _Claim(NamedTuple):
+    """The requests that a route or a mount takes, unless an earlier one does."""
+
+    pattern: re.Pattern[str]
+    methods: Collection[str] | None
+    is_foreign: bool
+
+
 class RouteTable:
     def __init__(self, app: Starlette) -> None:
         self._app = app
-        self._foreign: list[re.Pattern[str]] = []
+        self._fastapi: ModuleType | None = None
 
-    def walk(self) -> Iterator[Route]:
-        return self._walk(self._app.routes, "", "", None)
+    def walk(self) -> list[Route]:
+        return [found for found in self._walk(self._app) if isinstance(found, Route)]
+
+    @functools.cached_property
+    def _claims(self) -> list[_Claim]:
+        return [found for found in self._walk(self._app) if isinstance(found, _Claim)]
+
+    def fastapi_layers(self) -> list[Middleware]:
+        """Set up any FastAPI in the app, and give the middleware that it needs."""
+        self.walk()
+        return [Middleware(self._fastapi.OperationLayer)] if self._fastapi else []
 
     @functools.cached_property
     def foreign_mounts(self) -> list[re.Pattern[str]]:
         """Paths of mounted apps that have their own WebMCP, or are not Starlette's."""
-        self._foreign = []
-        for _ in self.walk():
-            pass
-        return list(self._foreign)
+        return [claim.pattern for claim in self._claims if claim.is_foreign]
+
+    def is_foreign(self, path: str, method: str) -> bool:
+        if any(mount.match(path) for mount in self.foreign_mounts):
+            for pattern, methods, is_foreign in self._claims:
+                if (not methods or method in methods) and pattern.match(path):
+                    return is_foreign
+        return False
+
+    def _fastapi_for(self, thing: object) -> ModuleType | None:
+        if not any(base.__module__.startswith("fastapi.") for base in type(thing).__mro__):
+            return None
+        from webmcp_surface.integrations.starlette import fastapi_setup
+
+        self._fastapi = fastapi_setup
+        return fastapi_setup
+
+    def _routes_of(self, app: Any) -> Iterable[Any]:
+        if fastapi := self._fastapi_for(app):
+            fastapi.add_handlers(app)
+        for route in app.routes:
+            fastapi = self._fastapi_for(route)
+            yield from fastapi.flattened(route) if fastapi else [route]
 
     def _walk(
-        self, routes: Iterable[Any], prefix: str, namespace: str, mistake: str | None
-    ) -> Iterator[Route]:
-        for route in routes:
-            if isinstance(route, Mount | Host):
-                path = prefix + getattr(route, "path", "")
-                inner = _routes_of(route.app)
-                if inner is None:
-                    if isinstance(route, Mount) and (path or _has_own_surface(route.app)):
-                        self._foreign.append(compile_path(path + "/{webmcp_rest:path}")[0])
-                    continue
-                names = f"{namespace}{route.name}:" if route.name else namespace
-                why = _ON_ANOTHER_HOST if isinstance(route, Host) else mistake
-                yield from self._walk(inner, path, names, why)
-            elif hasattr(route, "methods"):
-                _, url, convertors = compile_path(prefix + route.path)
+        self, app: Any, prefix: str = "", namespace: str = "", mistake: str | None = None
+    ) -> Iterator[Route | _Claim]:
+        for route in self._routes_of(app):
+            original = getattr(route, "original_route", route)
+            template = prefix + (getattr(route, "path", None) or "")
+            if isinstance(original, Mount | Host):
+                inner = _mounted_app(route)
+                has_surface = hasattr(getattr(inner, "state", None), "webmcp")
+                if hasattr(inner, "routes") and not has_surface:
+                    names = f"{namespace}{route.name}:" if route.name else namespace
+                    why = _ON_ANOTHER_HOST if isinstance(original, Host) else mistake
+                    yield from self._walk(inner, template, names, why)
+                elif isinstance(original, Mount) and (template or has_surface):
+                    pattern = compile_path(template + "/{webmcp_rest:path}")[0]
+                    yield _Claim(pattern, None, is_foreign=True)
+            elif hasattr(original, "methods"):
+                pattern, url, convertors = compile_path(template)
+                yield _Claim(pattern, route.methods, is_foreign=False)
                 params = {
                     name: PathParam.of(convertor, convertor.regex, convertor.to_string)
                     for name, convertor in convertors.items()
                 }
                 name = namespace + route.name
-                yield Route(route.endpoint, url, name, route.methods, params, mistake=mistake)
+                found = Route(route.endpoint, url, name, route.methods, params, mistake=mistake)
+                fastapi = self._fastapi_for(original)
+                yield fastapi.adopt(found, route, template) if fastapi else found
 
 
-def _unwrapped(app: Any) -> Any:
+def _mounted_app(route: Any) -> Any:
     """The app inside any ASGI middleware."""
+    # `Mount(middleware=...)` takes plain functions too, which have no `app` to follow.
+    app = getattr(route, "_base_app", route.app)
     while not hasattr(app, "routes") and hasattr(app, "app"):
         app = app.app
     return app
-
-
-def _has_own_surface(app: Any) -> bool:
-    return hasattr(getattr(_unwrapped(app), "state", None), "webmcp")
-
-
-def _routes_of(app: Any) -> Iterable[Any] | None:
-    return None if _has_own_surface(app) else getattr(_unwrapped(app), "routes", None)
