@@ -68,7 +68,7 @@
       const host = context();
       if (!host) return "none";
       if (host.isBenchShim) return "shim";
-      return String(host.constructor).includes("[native code]") ? "native" : "polyfill";
+      return String(host.getTools).includes("[native code]") ? "native" : "polyfill";
     },
 
     async tools() {

@@ -27,6 +27,7 @@ from webmcp_surface.bench.settling import Settler
 HostMode = Literal["auto", "native", "shim"]
 
 _PULSE_MS = 25
+_REPORT_SECONDS = 1
 _TIMEOUT_MS = 30_000
 _SCRIPTS = Path(__file__).parent
 _ASK = """async ([method, input]) =>
@@ -75,8 +76,7 @@ class Host:
 
     def goto(self, url: str) -> None:
         """Load a page and let it settle."""
-        if urlsplit(url).scheme not in ("http", "https", "file"):
-            raise SetupError(f"{url!r} is not a full URL. Begin it with http:// or https://.")
+        require_full_url(url)
         try:
             response = self.page.goto(url)
             self.settle()
@@ -109,7 +109,9 @@ class Host:
         except PageTimeout:
             return Result(f"No answer in {timeout_ms / 1000:g} s. The tool may have run.", True)
         # A navigation can cut off the answer. The page or the browser may have reported it first.
-        outcome = outcome or next(iter(self._delivered), None)
+        if not outcome:
+            self._await_report()
+            outcome = next(iter(self._delivered), None)
         ours = (
             one for one in self._responses if self._invoked.get(one["invocationId"]) == tool.name
         )
@@ -151,6 +153,11 @@ class Host:
         answer = self.page.wait_for_function(_ASK, arg=question, timeout=timeout_ms)
         return json.loads(answer.json_value())
 
+    def _await_report(self) -> None:
+        deadline = time.monotonic() + _REPORT_SECONDS
+        while not (self._delivered or self._responses) and time.monotonic() < deadline:
+            self._ask("pulse", _PULSE_MS)
+
     def _observe_responses(self) -> None:
         if self._observed is not self.page:
             self._observed = self.page
@@ -171,6 +178,15 @@ class Host:
             dialog.dismiss()
         else:
             dialog.accept(dialog.default_value if answer is True else answer)
+
+
+def require_full_url(url: str) -> None:
+    if not url.lower().startswith(("http://", "https://", "file://")):
+        raise SetupError(f"{url!r} is not a full URL. Begin it with http:// or https://.")
+    try:
+        urlsplit(url)
+    except ValueError as error:
+        raise SetupError(f"{url!r} is not a URL: {error}.") from None
 
 
 def _result(text: str) -> Result:

@@ -18,12 +18,12 @@ from rich.progress import (
 )
 
 from webmcp_surface.bench.errors import SetupError
-from webmcp_surface.bench.host import add_host_arguments, first_line, launch
+from webmcp_surface.bench.host import add_host_arguments, first_line, launch, require_full_url
 from webmcp_surface.bench.reports import make_folder, write_json
 from webmcp_surface.bench.running.benchmark import Benchmark, Series
 from webmcp_surface.bench.running.model import Model
 from webmcp_surface.bench.running.presentation import print_table, write_files
-from webmcp_surface.bench.running.summary import build_report, without_key
+from webmcp_surface.bench.running.summary import build_report, scrub
 from webmcp_surface.bench.running.tasks import LaneName, Task, read_task
 from webmcp_surface.bench.running.usage import Spend
 
@@ -66,7 +66,6 @@ def main(args: argparse.Namespace) -> int:
     folder = args.out or Path("out", args.task.stem)
     make_folder(folder)
     started_at = datetime.now(UTC).isoformat(timespec="seconds")
-    key = benchmark.model.key if benchmark.model else ""
     stopped = None
     try:
         _measure(benchmark, args.runs or (_MODEL_RUNS if args.model else 1))
@@ -75,7 +74,7 @@ def main(args: argparse.Namespace) -> int:
         raise
     except (SetupError, PageError) as error:
         reason = error if isinstance(error, SetupError) else f"The page failed: {first_line(error)}"
-        stopped = without_key(str(reason), key)
+        stopped = scrub(str(reason), benchmark)
         raise SetupError(stopped) from None
     finally:
         if benchmark.page:
@@ -92,6 +91,7 @@ def _plan(args: argparse.Namespace) -> Benchmark:
     task = read_task(args.task)
     if not (url := args.url or task.url):
         raise SetupError(f"{args.task} has no url. Give the page with --url.")
+    require_full_url(url)
     if not args.model and (args.base_url or args.option or args.save_script):
         raise SetupError("--base-url, --option and --save-script need --model.")
     lanes: list[LaneName] = ["dom", "tools"] if args.lane == "both" else [args.lane]

@@ -92,7 +92,8 @@ class Conversation:
         sent = self._sent_snapshots()
 
         def content(seen: Observation) -> str:
-            return seen.whole if id(seen) in sent else seen.text
+            text = seen.whole if id(seen) in sent else seen.text
+            return text.encode(errors="replace").decode()  # A page can cut an emoji in half.
 
         messages: list[Json] = [
             {"role": "system", "content": self.instructions},

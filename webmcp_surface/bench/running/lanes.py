@@ -162,9 +162,9 @@ _DOM_DEFINITIONS = [
     definition("go_back", "Go back a page.", object_schema({})),
     definition("snapshot", "Read the page again. Every call does.", object_schema({})),
 ]
-_CONTROL_KIND = """(element) => {
+_KIND_OR_OPTIONS = """(element) => {
   const control = element.control ?? element;
-  if (control.localName === "select") return "select";
+  if (control.localName === "select") return [...control.options].map((o) => [o.label, o.value]);
   return /^(checkbox|radio|switch)$/.test(control.role ?? control.type) ? "check" : "text";
 }"""
 
@@ -204,10 +204,13 @@ class DomLane(Lane):
         for entry in fill.fields:
             element = self._element(entry.ref)
             text = str(entry.value)
-            match element.evaluate(_CONTROL_KIND, timeout=_ACTION_TIMEOUT_MS):
-                case "select":
-                    options = entry.value if isinstance(entry.value, list) else text
-                    element.select_option(options, timeout=_ACTION_TIMEOUT_MS)
+            match element.evaluate(_KIND_OR_OPTIONS, timeout=_ACTION_TIMEOUT_MS):
+                case list(options):
+                    wanted = entry.value if isinstance(entry.value, list) else [text]
+                    # Playwright would wait out its timeout, which the lane should not pay for.
+                    if not set(wanted) <= {name for option in options for name in option}:
+                        raise PageError(f"{entry.ref} has no option {text!r}.")
+                    element.select_option(wanted, timeout=_ACTION_TIMEOUT_MS)
                 case "check" if text.lower() in ("true", "false"):
                     element.set_checked(text.lower() == "true", timeout=_ACTION_TIMEOUT_MS)
                 case "check":

@@ -25,21 +25,20 @@ _MEASURES = (
     "browserMs",
 )
 _SECRET_NAME = re.compile(r"key|token|secret|password|auth", re.IGNORECASE)
-_SHORTEST_KEY = 8
+_SHORTEST_KEY = 8  # Anything shorter is a placeholder, such as "x", and is found in ordinary text.
 _FEW_RUNS = 5
 _Z_95 = 1.96
 
 
 def build_report(benchmark: Benchmark, started_at: str, stopped: str | None) -> Json:
     model = benchmark.model
-    parts = urlsplit(benchmark.url)
     report = {
         "format": FORMAT,
         "task": benchmark.task.as_json(exclude={"script", "alternatives", "url"}),
-        "url": parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(),
+        "url": benchmark.url,
         "scripted": model is None,
         "model": model.name if model else "scripted",
-        "requestOptions": _without_secrets("", model.options) if model else {},
+        "requestOptions": _shown_option("", model.options) if model else {},
         "keepSnapshots": benchmark.keep_snapshots,
         "startedAt": started_at,
         "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
@@ -51,26 +50,30 @@ def build_report(benchmark: Benchmark, started_at: str, stopped: str | None) -> 
         "alternatives": [_summarise(series) for series in benchmark.series if series.name],
         "unfinishedRun": benchmark.unfinished,
     }
-    scrubbed: Json = without_key(report, model.key if model else "")
+    scrubbed: Json = scrub(report, benchmark)
     return scrubbed
 
 
-def without_key(value: Any, key: str) -> Any:
-    """A copy in which no text has the API key, which a provider's error may echo."""
+def scrub(value: Any, benchmark: Benchmark) -> Any:
+    """A copy without the API key or the URL's password, which an error may echo."""
     if isinstance(value, dict):
-        return {name: without_key(child, key) for name, child in value.items()}
+        return {name: scrub(child, benchmark) for name, child in value.items()}
     if isinstance(value, list):
-        return [without_key(child, key) for child in value]
-    is_secret = isinstance(value, str) and len(key) >= _SHORTEST_KEY
-    return value.replace(key, "[key]") if is_secret else value
+        return [scrub(child, benchmark) for child in value]
+    if not isinstance(value, str):
+        return value
+    if password := urlsplit(benchmark.url).password:
+        value = value.replace(f":{password}@", "@")
+    key = benchmark.model.key if benchmark.model else ""
+    return value.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else value
 
 
-def _without_secrets(name: str, value: Any) -> Any:
+def _shown_option(name: str, value: Any) -> Any:
     if _SECRET_NAME.search(name) and not isinstance(value, int | float):
         return "[hidden]"
     if isinstance(value, dict):
-        return {inner: _without_secrets(inner, child) for inner, child in value.items()}
-    return [_without_secrets(name, child) for child in value] if isinstance(value, list) else value
+        return {inner: _shown_option(inner, child) for inner, child in value.items()}
+    return [_shown_option(name, child) for child in value] if isinstance(value, list) else value
 
 
 def _summarise(series: Series) -> Json:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
@@ -33,6 +34,15 @@ def _pattern(text: str) -> str:
 Pattern = Annotated[str, StringConstraints(min_length=1), AfterValidator(_pattern)]
 
 
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
+
+
 class _Part(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True)
 
@@ -56,7 +66,7 @@ class ElementLookup(_Part):
 
     text: Text = Field(alias="$ref")
     after: Text | None = None
-    nth: int = Field(1, ge=1)
+    nth: Count = 1
 
 
 class PathLookup(_Part):
@@ -143,7 +153,7 @@ class Task(_Part):
     prompt: Text
     success_pattern: Pattern
     url: Text | None = None
-    max_turns: int = Field(20, ge=1, le=1000)
+    max_turns: Count = 20
     reset: Reset | None = None
     check: Check | None = None
     script: dict[LaneName, Script] = {}
