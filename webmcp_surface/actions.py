@@ -88,7 +88,7 @@ class Action:
             advice = (
                 f"{self.name} is over the {_ADVISED_NAME_LENGTH} characters that Chrome advises."
             )
-            warnings.warn(f"{self.culprit}: {advice}", DeclarationWarning, stacklevel=4)
+            warnings.warn(f"{self.culprit}: {advice}", DeclarationWarning, stacklevel=3)
 
     def _option_mistakes(self) -> list[str]:
         options = self.options

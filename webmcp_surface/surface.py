@@ -84,7 +84,7 @@ class Surface:
     @functools.cached_property
     def tools(self) -> dict[str, Tool]:
         routes = list(self._routes())
-        self._check_inject({route.name for route in routes})
+        self._check_settings({route.name for route in routes})
         tools: dict[str, Tool] = {}
         for action, (route, method) in _best_routes(routes).items():
             if rival := tools.get(action.name):
@@ -102,7 +102,7 @@ class Surface:
 
     def check(self) -> None:
         """Raise DeclarationError for a mistake that only the whole app shows."""
-        _ = self.store, self.scope(())
+        self.scope(())
         for name in self.settings.inject:
             self.scope(tuple(self.settings.injected_boundaries(name) or ()))
 
@@ -117,7 +117,8 @@ class Surface:
         )
         return [(view, boundaries) for view, boundaries in named if boundaries is not None]
 
-    def _check_inject(self, route_names: Collection[str | None]) -> None:
+    def _check_settings(self, route_names: Collection[str | None]) -> None:
+        _ = self.store
         raise_mistakes(
             "This app",
             [

@@ -10,6 +10,13 @@ from webmcp_surface.exchange import MAX_RESPONSE_BYTES, Exchange
 from webmcp_surface.tag import render_tag
 
 
+class Aborted(Exception):
+    """Carries a response out past decorators, such as a transaction that must roll back."""
+
+    def __init__(self, response: Any) -> None:
+        self.response = response
+
+
 @functools.cache
 def environ_key(header: str) -> str:
     key = header.upper().replace("-", "_")

@@ -14,18 +14,11 @@ from django.utils.crypto import salted_hmac
 from webmcp_surface.doorways import too_large
 from webmcp_surface.errors import CallError
 from webmcp_surface.exchange import Answer, Exchange, Pairs
-from webmcp_surface.integrations._shared import environ_key
+from webmcp_surface.integrations._shared import Aborted, environ_key
 from webmcp_surface.integrations.django.surfaces import surface_for
 from webmcp_surface.surface import Surface
 
 T = TypeVar("T")
-
-
-class Aborted(Exception):
-    """Carries a response out through `ATOMIC_REQUESTS`, which rolls back only on an exception."""
-
-    def __init__(self, response: HttpResponseBase) -> None:
-        self.response = response
 
 
 class DjangoExchange(Exchange):
@@ -101,6 +94,7 @@ class DjangoExchange(Exchange):
         return isinstance(value, HttpResponseBase)
 
     def abort(self, response: Any) -> Any:
+        # `ATOMIC_REQUESTS` rolls back only on an exception.
         raise Aborted(response)
 
     def to_thread(self, function: Callable[[], T]) -> Awaitable[T]:

@@ -12,8 +12,8 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from webmcp_surface import assets, gateway
 from webmcp_surface.conclusions import conclude
 from webmcp_surface.exchange import CACHE_BUSTER, PEEKS, Answer, current
-from webmcp_surface.integrations._shared import collect
-from webmcp_surface.integrations.django.exchange import Aborted, DjangoExchange
+from webmcp_surface.integrations._shared import Aborted, collect
+from webmcp_surface.integrations.django.exchange import DjangoExchange
 from webmcp_surface.integrations.django.surfaces import read_settings
 from webmcp_surface.integrations.django.templates import inject, prepare_engines
 

@@ -11,7 +11,7 @@ from werkzeug.wsgi import get_path_info
 
 from webmcp_surface.doorways import too_large
 from webmcp_surface.exchange import Answer, Exchange, Pairs
-from webmcp_surface.integrations._shared import environ_key
+from webmcp_surface.integrations._shared import Aborted, environ_key
 from webmcp_surface.surface import Surface
 
 T = TypeVar("T")
@@ -90,7 +90,7 @@ class FlaskExchange(Exchange):
         return isinstance(value, Response | HTTPException)
 
     def abort(self, response: Any) -> Any:
-        raise HTTPException(response=flask.make_response(response))
+        raise Aborted(response)
 
     def deliver(self, response: Any) -> Any:
         # Flask-Caching stores whatever a view returns, whatever its headers say.

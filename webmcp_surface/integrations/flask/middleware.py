@@ -11,7 +11,7 @@ from werkzeug.wrappers import Response
 from webmcp_surface import assets, gateway
 from webmcp_surface.conclusions import conclude
 from webmcp_surface.exchange import Answer, current
-from webmcp_surface.integrations._shared import collect
+from webmcp_surface.integrations._shared import Aborted, collect
 from webmcp_surface.integrations.flask.exchange import FlaskExchange
 from webmcp_surface.surface import Surface
 from webmcp_surface.tag import with_injected_tag
@@ -19,6 +19,16 @@ from webmcp_surface.tag import with_injected_tag
 
 def install(app: flask.Flask, surface: Surface) -> None:
     app.wsgi_app = _Layer(app, surface)  # type: ignore[method-assign]
+    dispatch_request = app.dispatch_request
+
+    def dispatch_or_abort() -> Any:
+        try:
+            return dispatch_request()
+        except Aborted as aborted:
+            return aborted.response
+
+    # An error handler would lose to a blueprint's own catch-all.
+    app.dispatch_request = dispatch_or_abort  # type: ignore[method-assign]
     # Hooks run from last to first, so the app's own see the response that its view made.
     app.after_request_funcs.setdefault(None, []).insert(0, _after_request)
     flask.message_flashed.connect(_note_message, app)
