@@ -42,5 +42,11 @@ def read_reports() -> dict[str, Report]:
 
 
 def caveats(reports: dict[str, Report]) -> list[str]:
-    """Every caveat, once."""
-    return list(dict.fromkeys(text for report in reports.values() for text in report.caveats))
+    """Every caveat, once. One that does not hold for all tasks names its own."""
+    shared = set.intersection(*(set(report.caveats) for report in reports.values()))
+    named = (
+        text if text in shared else f"{task.title()}: {text}"
+        for task, report in reports.items()
+        for text in report.caveats
+    )
+    return list(dict.fromkeys(named))
