@@ -24,7 +24,12 @@ from webmcp_surface.inputs import schema_problem, split_docstring
 from webmcp_surface.names import STATE_TOOL, dotted_name, name_mistakes
 from webmcp_surface.settings import budget_mistake
 from webmcp_surface.signatures import Signature, Site, is_async
-from webmcp_surface.wrapped import WrappedDoorway
+from webmcp_surface.wrapped import (
+    default_name,
+    is_existing_view,
+    wrapped_doorway,
+    wrapping_mistakes,
+)
 
 View = Callable[..., Any]
 
@@ -73,12 +78,13 @@ class Action:
         mistakes = self._option_mistakes()
         self.boundary = find_boundary(options.get("boundary"), mistakes)
         self.conditions = conditions_of(self.boundary, options.get("when"))
-        own_name = options.get("name", getattr(view, "__name__", ""))
+        own_name = options.get("name", default_name(view))
         self.name = "_".join((*(self.boundary.parts if self.boundary else ()), str(own_name)))
         mistakes += [f"{why} Set name=..." for why in name_mistakes("tool name", self.name)]
         if self.name == STATE_TOOL:
             mistakes.append(f"{STATE_TOOL} is the SDK's own tool. Set another name=...")
-        self.is_existing_view = existing or "form" in options
+        self.is_existing_view = existing or is_existing_view(view, options)
+        mistakes += wrapping_mistakes(self)
         if not self.is_existing_view:
             # A name that is defined further down the module is checked with the routes.
             with contextlib.suppress(NameError):
@@ -124,7 +130,7 @@ class Action:
 
     @functools.cached_property
     def doorway(self) -> Doorway:
-        return WrappedDoorway(self) if self.is_existing_view else TypedDoorway(self)
+        return wrapped_doorway(self) if self.is_existing_view else TypedDoorway(self)
 
 
 @overload

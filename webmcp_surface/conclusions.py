@@ -40,6 +40,8 @@ def _conclude(exchange: Exchange, response: Answer, consumes: bool) -> Answer:
     if not exchange.entered and exchange.verb == "call" and exchange.csrf_refused(status):
         error = CallError("The site's CSRF check failed.", code="forbidden")
         return failure(exchange, error, retry="csrf")
+    if status in (400, 422) and exchange.entered and exchange.verb == "call" and exchange.tool:
+        exchange.tool.action.doorway.judge(exchange, response)
     if status >= 400:
         raise _error_for(response)
     if len(response.body) > MAX_RESPONSE_BYTES:
@@ -62,7 +64,13 @@ def _conclude(exchange: Exchange, response: Answer, consumes: bool) -> Answer:
         return failure(
             exchange, error, **({"retry": "uncached"} if exchange.method == "GET" else {})
         )
-    exchange.tool.action.doorway.judge(exchange, response)
+    try:
+        exchange.tool.action.doorway.judge(exchange, response)
+    except CallError as error:
+        if error.code != "outcome_unknown":
+            raise
+        # It may have run, so the tab follows.
+        return failure(exchange, error, show={} if url is None else {"url": url})
     return _success(exchange, response, url)
 
 

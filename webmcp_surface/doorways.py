@@ -7,7 +7,7 @@ when the view gives data. A framework response goes on up, and `conclusions` mak
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Hashable, Mapping
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
@@ -28,9 +28,6 @@ Kwargs = dict[str, Any]
 
 
 class Doorway(ABC):
-    # Whether the schema depends on the visitor, and comes by a `describe` request.
-    describes = False
-
     def __init__(self, action: Action) -> None:
         self.action = action
 
@@ -50,7 +47,22 @@ class Doorway(ABC):
         """Run the view for a call. Return what goes back to the framework, or raise CallError."""
 
     def judge(self, exchange: Exchange, response: Answer) -> None:  # noqa: B027
-        """Raise CallError if a 2xx or 3xx response from the view is not a success."""
+        """Raise CallError if a 2xx or 3xx response is not a success, or to explain a 400 or 422."""
+
+    def language(self) -> Hashable:
+        """What tells apart the translations of `schema`, if it has any."""
+        return None
+
+    def describes(self, route: Route) -> bool:
+        """Whether the schema depends on the visitor, and comes by a `describe` request."""
+        return False
+
+    def begin_description(self, exchange: Exchange) -> None:  # noqa: B027
+        """A `describe` request is about to run the GET of the tool's URL."""
+
+    def describe(self, exchange: Exchange, response: Answer) -> dict[str, Any] | None:
+        """The visitor's own input schema, if the view's answer gave one."""
+        return None
 
     async def enter(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
         tool = exchange.tool

@@ -25,6 +25,8 @@ from urllib.parse import parse_qsl
 
 if TYPE_CHECKING:
     from webmcp_surface.boundaries import Condition
+    from webmcp_surface.forms.posters import Poster
+    from webmcp_surface.forms.watching import Watch
     from webmcp_surface.reply import Reply
     from webmcp_surface.surface import Surface
     from webmcp_surface.tag import Page
@@ -70,6 +72,7 @@ class Exchange(ABC):
     reply: Reply | None = None
     read_key: str | None = None
     person_query: Callable[[], Pairs] | None = None
+    form_watch: Watch | None = None
     page: Page | None = None
     context: Any = None
     published: Mapping[str, tuple[object, bool]] = {}
@@ -115,6 +118,10 @@ class Exchange(ABC):
 
     @abstractmethod
     def from_thread(self, function: Callable[[], Coroutine[Any, Any, T]]) -> T: ...
+
+    @abstractmethod
+    def poster(self) -> Poster:
+        """The framework's side of form support, imported on first use."""
 
     def host(self) -> str:
         return self.header("host") or ""

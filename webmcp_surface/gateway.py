@@ -58,8 +58,10 @@ def _check_read(exchange: Exchange) -> None:
         raise CallError("There is no such tool. Reload the page.", code="not_found")
     if exchange.method != "GET" or not (exchange.verb in PEEKS or exchange.verb == "session"):
         raise CallError("The server does not know this request. Reload the page.")
-    if exchange.verb == "describe" and exchange.tool and not exchange.tool.action.doorway.describes:
-        raise CallError("This tool's schema is in the page.")
+    if exchange.verb == "describe" and exchange.tool:
+        if not exchange.tool.describes:
+            raise CallError("This tool's schema is in the page.")
+        exchange.tool.action.doorway.begin_description(exchange)
 
 
 async def _claim(exchange: Exchange, key: str, name: str) -> Answer | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping
 from email.message import Message
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from pydantic_core import from_json
 
@@ -17,7 +17,7 @@ def answer(exchange: Exchange, response: Answer, consumes: bool) -> Answer:
     page = exchange.page
     extra: dict[str, object] = {}
     if exchange.verb == "describe":
-        return envelopes.envelope(exchange, 200, None, tool=None)
+        return envelopes.envelope(exchange, 200, None, tool=_description(exchange, response))
     if page is not None:
         tools = [tool for tool in page.scope.tools if exchange.allows(tool.action.conditions)]
         extra["manifest"] = from_json(page.manifest(quoted_prefix(exchange), tools))
@@ -36,6 +36,15 @@ def answer(exchange: Exchange, response: Answer, consumes: bool) -> Answer:
         raise CallError("State is unavailable on this page.")
     encoded = _state(exchange, page)
     return envelopes.envelope(exchange, 200, encoded, digests=encoded.digests, **extra)
+
+
+def _description(exchange: Exchange, response: Answer) -> dict[str, object] | None:
+    tool = exchange.tool
+    if tool is None or not exchange.allows(tool.action.conditions):
+        return None
+    entry = tool.definition(frozenset(tool.route.params))
+    schema = tool.action.doorway.describe(exchange, response) or entry["inputSchema"]
+    return {**entry, "inputSchema": schema, "url": quote(exchange.path())}
 
 
 def text_of(response: Answer) -> str:

@@ -43,6 +43,8 @@ class Route:
     # Keywords that the route itself gives the view.
     extras: frozenset[str] = frozenset()
     passes_request: bool = True
+    # Whether another view answers a GET of the same URL.
+    has_other_get: bool = False
     # Why no call can be addressed to this route, if none can.
     mistake: str | None = None
 

@@ -41,6 +41,7 @@ class Tool:
         self._openings: dict[object, str] = {}
         raise_mistakes(action.culprit, self._mistakes())
         self.input_schema = action.doorway.schema(route, NOTHING, settings)
+        self.describes = action.doorway.describes(route)
 
     def _mistakes(self) -> list[str]:
         mistakes = [self.route.mistake] if self.route.mistake else []
@@ -64,7 +65,7 @@ class Tool:
         }
         price = f" Price: {options['price']}." if options.get("price") else ""
         schema = self.input_schema
-        if bound:
+        if bound or action.doorway.language() is not None:
             schema = action.doorway.schema(self.route, bound, self._settings)
         entry: dict[str, Any] = {
             "name": self.name,
@@ -76,14 +77,16 @@ class Tool:
         entry |= {key: str(options.get(key)) for key in _TEXTS if options.get(key) is not None}
         if path := {n: p.pattern for n, p in self.route.params.items() if n not in bound}:
             entry["path"] = path
-        if action.doorway.describes:
+        if self.describes:
             entry["describe"] = True
         return entry
 
     def entry_json(self, prefix: str, bound: Mapping[str, str]) -> str:
         """The manifest's entry. `prefix` and the values of `bound` are already quoted."""
         names = frozenset(bound) if bound else NOTHING
-        key = (names, *map(str, self._texts)) if self._is_translated else names
+        key: object = (names, *map(str, self._texts)) if self._is_translated else names
+        if (language := self.action.doorway.language()) is not None:
+            key = (key, language)
         opening = self._openings.get(key)
         if opening is None:
             opening = self._openings[key] = inert_json(self.definition(names))[:-1]

@@ -103,6 +103,11 @@ class DjangoExchange(Exchange):
     def from_thread(self, function: Callable[[], Coroutine[Any, Any, T]]) -> T:
         return async_to_sync(function)()
 
+    def poster(self) -> Any:
+        from webmcp_surface.integrations.django.poster import DjangoPoster
+
+        return DjangoPoster(self)
+
     def nonce(self) -> object:
         # Django's own from 6.0, then django-csp's.
         attributes = vars(self.request)

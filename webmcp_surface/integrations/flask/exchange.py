@@ -104,6 +104,11 @@ class FlaskExchange(Exchange):
     def from_thread(self, function: Callable[[], Coroutine[Any, Any, T]]) -> T:
         return flask.current_app.async_to_sync(function)()  # type: ignore[no-any-return]
 
+    def poster(self) -> Any:
+        from webmcp_surface.integrations.flask.poster import FlaskPoster
+
+        return FlaskPoster(self)
+
     def nonce(self) -> object:
         # Where Flask-Talisman keeps it.
         return getattr(self.request, "csp_nonce", None) or None

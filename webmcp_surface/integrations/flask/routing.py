@@ -14,6 +14,7 @@ _VARIABLE = re.compile(r"<(?:\w+(?:\(.*?\))?:)?(\w+)>")
 
 
 def routes_of(app: Flask) -> Iterator[Route]:
+    pages = {rule.rule for rule in app.url_map.iter_rules() if "GET" in (rule.methods or ())}
     for rule in app.url_map.iter_rules():
         if rule.endpoint in app.view_functions and not rule.redirect_to:
             params = {name: _param(rule, name) for name in _VARIABLE.findall(rule.rule)}
@@ -25,6 +26,7 @@ def routes_of(app: Flask) -> Iterator[Route]:
                 params,
                 extras=frozenset(rule.arguments - params.keys()),
                 passes_request=False,
+                has_other_get=rule.rule in pages,
             )
 
 

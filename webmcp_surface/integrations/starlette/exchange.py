@@ -119,6 +119,11 @@ class StarletteExchange(Exchange):
     def from_thread(self, function: Callable[[], Coroutine[Any, Any, T]]) -> T:
         return anyio.from_thread.run(function)
 
+    def poster(self) -> Any:
+        from webmcp_surface.integrations.starlette.poster import StarlettePoster
+
+        return StarlettePoster(self)
+
     def nonce(self) -> object:
         return self.scope.get("state", {}).get("csp_nonce")
 
