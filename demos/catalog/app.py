@@ -8,9 +8,9 @@ from starlette.middleware import Middleware
 from starlette.middleware.sessions import SessionMiddleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from webmcp_surface.integrations.starlette import WebMCP
 
 from demos.catalog import bench, database, views
+from webmcp_surface.integrations.starlette import WebMCP
 
 database.prepare()
 
