@@ -37,7 +37,7 @@ def test_only_a_verified_outcome_succeeds_and_failures_keep_their_spend(run):
     done = run("--runs", "5", answers=answers, maxTurns=3)
 
     assert done.status == 1
-    reasons = ["successPattern", "successPattern", "server-side check", "within 3 turns"]
+    reasons = ["successPattern", "successPattern", "0 items, not 1", "within 3 turns"]
     for failed, reason in zip(done.runs[:4], reasons, strict=True):
         assert reason in failed["failure"]
     assert [one["totalTokens"] for one in done.runs] == [220, 110, 220, 330, 220]

@@ -41,6 +41,12 @@ def test_a_script_does_not_complete_without_seeing_the_outcome(run):
     assert "found nothing" in done.report["alternatives"][0]["runs"][0]["failure"]
 
 
+def test_a_failed_check_names_the_value_that_differs(run):
+    check = {"url": "/orders", "expect": [{"name": "Cheap\N{NO-BREAK SPACE}"}]}
+    [failed] = run("--lane", "dom", script=SCRIPT, check=check).runs
+    assert r'answer.0.name is "Cheap", not "Cheap\u00a0"' in failed["failure"]
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

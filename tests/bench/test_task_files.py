@@ -52,6 +52,7 @@ REFUSED = {
     "line 3: not UTF-8": CLEAN.encode("cp1252"),
     "is empty": "",
     "no comments": "// mine\n" + CLEAN,
+    "code fence": f"```json\n{CLEAN}\n```",
     "trailing comma": CLEAN[:-1] + ",}",
     "backslash twice": CLEAN.replace("Ordered Cheap", r"\d"),
     "backspace": CLEAN.replace("Ordered Cheap", r"\bOrdered"),

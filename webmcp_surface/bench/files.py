@@ -98,6 +98,8 @@ def _syntax_problem(error: json.JSONDecodeError) -> str:
         cause = "remove the trailing comma before this bracket"
     elif rest.startswith(("'", "“", "”", "‘", "’")):
         cause = 'JSON needs straight double quotes (")'
+    elif rest.startswith("```"):
+        cause = "remove the Markdown code fence around the JSON"
     elif "escape" in error.msg:
         cause = r"write each backslash twice, as in \\d"
     elif not rest:

@@ -22,11 +22,10 @@ from webmcp_surface.bench.chromium import launch_options
 from webmcp_surface.bench.errors import SetupError
 from webmcp_surface.bench.files import read_as
 from webmcp_surface.bench.interrupts import deferred_interrupts, raise_if_interrupted
-from webmcp_surface.bench.settling import Settler
+from webmcp_surface.bench.settling import PULSE_MS, Settler
 
 HostMode = Literal["auto", "native", "shim"]
 
-_PULSE_MS = 25
 _REPORT_SECONDS = 1
 _TIMEOUT_MS = 30_000
 _SCRIPTS = Path(__file__).parent
@@ -59,7 +58,7 @@ class Host:
         self.context = context
         self.dialog_answer: str | bool = True
         self.dialogs: list[str] = []
-        self._settler = Settler(context, lambda: self._ask("pulse", _PULSE_MS))
+        self._settler = Settler(context, lambda ms: self._ask("pulse", ms))
         self._observed: Page | None = None
         self._invoked: dict[str, str] = {}
         self._responses: list[dict[str, Any]] = []
@@ -93,7 +92,7 @@ class Host:
         """The tools that are registered now. It waits this long for there to be any."""
         deadline = time.monotonic() + wait_seconds
         while not (listed := self._ask("tools")) and time.monotonic() < deadline:
-            self._ask("pulse", _PULSE_MS)
+            self._ask("pulse", PULSE_MS)
         return [Tool(**tool) for tool in listed]
 
     def call(
@@ -156,7 +155,7 @@ class Host:
     def _await_report(self) -> None:
         deadline = time.monotonic() + _REPORT_SECONDS
         while not (self._delivered or self._responses) and time.monotonic() < deadline:
-            self._ask("pulse", _PULSE_MS)
+            self._ask("pulse", PULSE_MS)
 
     def _observe_responses(self) -> None:
         if self._observed is not self.page:

@@ -11,13 +11,14 @@ from typing import Any
 from playwright.sync_api import BrowserContext, Request
 
 QUIET_MS = 300
+PULSE_MS = 25
 _RESTLESS_SECONDS = 2
 _BUSY_SECONDS = 10
 _AWAITED_REQUESTS = {"document", "fetch", "script", "stylesheet", "xhr"}
 
 
 class Settler:
-    def __init__(self, context: BrowserContext, pulse: Callable[[], Any]) -> None:
+    def __init__(self, context: BrowserContext, pulse: Callable[[int], Any]) -> None:
         self._pulse = pulse
         self._pending: set[Request] = set()
         self._network_events = 0
@@ -31,12 +32,13 @@ class Settler:
         seen = None
         while True:
             asked = time.monotonic()
-            pulse = self._pulse()
+            # The first pulse waits only for the work that the page is already doing.
+            pulse = self._pulse(PULSE_MS if seen else 0)
             now = time.monotonic()
             current = (self._network_events, pulse["mark"])
             if self._pending or pulse["loading"]:
                 changed = worked = now
-            elif seen not in (None, current):
+            elif seen != current:
                 changed = now
             seen = current
             # The pulse's timer runs after any that was due before `asked`, however slow the page.

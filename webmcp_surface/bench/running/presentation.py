@@ -83,10 +83,14 @@ def _rows(report: Json) -> Iterator[list[str]]:
             yield [label, *(number(spread["median"]) for spread in spreads)]
         if not label.startswith("of") and any(one["min"] != one["max"] for one in spreads):
             yield ["· mean", *(number(spread["mean"], 1) for spread in spreads)]
-            yield ["· range", *(f"{number(one['min'])} to {number(one['max'])}" for one in spreads)]
+            yield ["· range", *map(_range, spreads)]
     waits = [sum(run["providerWaitMs"] for run in one["runs"]) for one in everything]
     if any(waits):
         yield ["Provider waits in all, ms", *map(number, waits)]
+
+
+def _range(spread: Json) -> str:
+    return " to ".join(dict.fromkeys((number(spread["min"]), number(spread["max"]))))
 
 
 def _interval(bounds: list[float] | None) -> str:

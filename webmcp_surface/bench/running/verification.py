@@ -1,5 +1,7 @@
 """Reset the server before a run, and judge the outcome without trusting the agent."""
 
+import json
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urljoin
 
@@ -8,7 +10,7 @@ from playwright.sync_api import Error as PageError
 
 from webmcp_surface.bench.errors import SetupError
 from webmcp_surface.bench.files import parse_json
-from webmcp_surface.bench.host import Host, compact_json, first_line
+from webmcp_surface.bench.host import Host, first_line
 from webmcp_surface.bench.running.conversation import RunFailed
 from webmcp_surface.bench.running.tasks import COMPLETE, Check, Reset, Task
 
@@ -31,10 +33,10 @@ def verify(host: Host, task: Task, url: str) -> None:
     """Raise `RunFailed` unless the page, and the server if it is asked, show the outcome."""
     if host.search(task.success_pattern, host.text()) is None:
         raise RunFailed(f"The agent called {COMPLETE}, but the page does not match successPattern.")
-    if task.check and not _contains(
-        state := _server_state(host, task.check, url), task.check.expect
-    ):
-        raise RunFailed(f"The server-side check failed. It gave {compact_json(state):.300}")
+    if task.check:
+        state = _server_state(host, task.check, url)
+        if difference := next(_differences(state, task.check.expect, "answer"), None):
+            raise RunFailed(f"The server-side check failed: {difference}.")
 
 
 def _server_state(host: Host, check: Check, url: str) -> Any:
@@ -53,12 +55,18 @@ def _request(context: BrowserContext, method: str, url: str, purpose: str) -> by
     return response.body()
 
 
-def _contains(actual: Any, expected: Any) -> bool:
-    if isinstance(expected, dict):
-        return isinstance(actual, dict) and all(
-            key in actual and _contains(actual[key], value) for key, value in expected.items()
-        )
-    if isinstance(expected, list):
-        same_length = isinstance(actual, list) and len(actual) == len(expected)
-        return same_length and all(map(_contains, actual, expected))
-    return bool(actual == expected) and isinstance(actual, bool) == isinstance(expected, bool)
+def _differences(actual: Any, expected: Any, path: str) -> Iterator[str]:
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        for key, value in expected.items():
+            if key in actual:
+                yield from _differences(actual[key], value, f"{path}.{key}")
+            else:
+                yield f"{path} has no {key!r}"
+    elif isinstance(expected, list) and isinstance(actual, list):
+        if len(actual) != len(expected):
+            yield f"{path} has {len(actual)} items, not {len(expected)}"
+        for index, (found, value) in enumerate(zip(actual, expected, strict=False)):
+            yield from _differences(found, value, f"{path}.{index}")
+    elif actual != expected or isinstance(actual, bool) != isinstance(expected, bool):
+        # Escapes show what the eye misses, such as a no-break space.
+        yield f"{path} is {json.dumps(actual):.200}, not {json.dumps(expected):.200}"
