@@ -1,0 +1,1 @@
+"""Time the SDK beside its peers, interleaved in one process. Run `scripts/speed`."""
