@@ -103,6 +103,10 @@ async def read_body(exchange: Exchange) -> bytes:
     return body
 
 
+def misdirected() -> CallError:
+    return CallError("The tool is not at this URL.", code="not_found")
+
+
 def too_large(limit: int) -> TooLarge:
     return TooLarge(f"The request is over the limit of {limit} bytes.")
 
@@ -167,8 +171,7 @@ class TypedDoorway(Doorway):
     async def pass_on(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
         if exchange.tool and exchange.tool.action in self.action.inner_actions:
             return await self.run_view(args, kwargs)
-        error = CallError("The tool is not at this URL.", code="not_found")
-        return exchange.respond(envelopes.failure(exchange, error))
+        return exchange.respond(envelopes.failure(exchange, misdirected()))
 
     async def serve_agent(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
         action = self.action

@@ -13,6 +13,7 @@ from webmcp_surface.testing import AgentClient
 APPS = "tests.behaviour.apps"
 SERVERS = {
     "starlette": lambda env: serve_asgi(f"{APPS}.starlette_app:create_app", "--factory", env=env),
+    "fastapi": lambda env: serve_asgi(f"{APPS}.fastapi_app:create_app", "--factory", env=env),
     "flask": lambda env: serve_wsgi(f"{APPS}.flask_app:create_app()", env=env),
     "django-wsgi": lambda env: serve_wsgi(f"{APPS}.django_app:wsgi", env=env),
     "django-asgi": lambda env: serve_asgi(f"{APPS}.django_app:asgi", env=env),
@@ -57,6 +58,7 @@ def new_client(site):
         client = httpx2.Client(base_url=site.url, verify=False, timeout=60)
         # Uvicorn drops a connection after an exception, and httpx, unlike a browser, won't resend.
         client.headers["Connection"] = "close"
+        client.headers["Accept"] = "text/html,*/*;q=0.8"
         clients.append(client)
         return client
 

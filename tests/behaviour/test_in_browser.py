@@ -25,7 +25,7 @@ def play(agent, base, order):
     agent.open(f"{base}/folders/3")
     seen += [agent.call("order_note_delete", pk=pk) for pk in (4, "..", "x", None)]
     agent.open(f"{base}/guards")
-    return seen + [agent.call(f"guard_{it}", ref="") for it in ("above", "below", "group", "zone")]
+    return seen + [agent.call(f"guard_{it}", ref=it) for it in ("above", "below", "group", "zone")]
 
 
 def test_the_browser_and_the_client_get_the_same_replies(browser_agent, client, site, order):

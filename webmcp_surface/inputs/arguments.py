@@ -119,11 +119,17 @@ class Input:
         return write_fields(self._body.shape, value, omit=self._path_keys())
 
     def repaired(
-        self, arguments: dict[str, Any], path: Mapping[str, object]
+        self, given: dict[str, Any] | Sequence[tuple[str, str]], path: Mapping[str, object]
     ) -> tuple[dict[str, Any], bool]:
-        """For a framework that validates: each parameter's JSON, and whether a fault was seen."""
-        repair = Repair(self._ignore_unknown)
-        arguments = self._without_path(arguments, path, repair)
+        """For a framework that validates: each parameter's JSON, and whether a fault was seen.
+
+        `given` is an agent's arguments, or the pairs of a person's form.
+        """
+        repair = Repair(self._ignore_unknown or not isinstance(given, dict))
+        if isinstance(given, dict):
+            arguments = self._without_path(given, path, repair)
+        else:
+            arguments = without(read_fields(self._body.shape, given), *self._path_keys())
         self._add_path_fields(arguments, path)
         value = self._body.repaired(arguments, repair)
         return {self._model_name: value} if self._model_name else value, bool(repair.problems)

@@ -25,11 +25,15 @@ class Kit:
     def guard(self, view, is_signed_in):
         """A login decorator as people write them, for sync and async views."""
 
+        def admits(args, kwargs):
+            # FastAPI passes the request by keyword.
+            return is_signed_in(kwargs["request"]) if "request" in kwargs else is_signed_in(*args)
+
         def sync_guard(*args, **kwargs):
-            return view(*args, **kwargs) if is_signed_in(*args) else self.redirect("/login")
+            return view(*args, **kwargs) if admits(args, kwargs) else self.redirect("/login")
 
         async def async_guard(*args, **kwargs):
-            return await view(*args, **kwargs) if is_signed_in(*args) else self.redirect("/login")
+            return await view(*args, **kwargs) if admits(args, kwargs) else self.redirect("/login")
 
         guard = async_guard if inspect.iscoroutinefunction(view) else sync_guard
         return functools.wraps(view)(guard)

@@ -48,6 +48,10 @@ class WebMCP:
         build_stack = app.build_middleware_stack
 
         def build_wrapped_stack() -> ASGIApp:
+            # A mount's own middleware may compress a page, and drop its template's context.
+            for router in routes.mounted_routers() if checked.inject else ():
+                if not isinstance(router.middleware_stack, InnerLayer):
+                    router.middleware_stack = InnerLayer(router.middleware_stack, concludes=False)
             own = app.user_middleware
             inner = [Middleware(InnerLayer)] if own else []
             app.user_middleware = [*own, *inner, *routes.fastapi_layers()]

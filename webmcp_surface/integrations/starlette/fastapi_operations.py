@@ -59,6 +59,12 @@ class Operation:
             for it, place in (*in_path, *own)
             if it.field_info.is_required() or getattr(it.field_info, "include_in_schema", True)
         }
+        self.has_input = any(place != "path" for _, place in own)
+        # FastAPI refuses every form that is posted to such an operation.
+        self.needs_json_object = any(
+            place == "json" and it.field_info.is_required() and _model_of(it.field_info.annotation)
+            for it, place in own
+        )
         self._needed = [(it, place) for it, place in needed if place != "path"]
         self._shared = {key for it, place in self._needed for key in _keys(it, place)}
         self._own = {(key, place) for it, place in own for key in _keys(it, place)}
@@ -81,12 +87,10 @@ class Operation:
             mistakes.append("It yields, so FastAPI streams it. Return a list or an iterator.")
         return list(dict.fromkeys(mistakes))
 
-    def path_params(self, path: str) -> dict[str, Any] | None:
-        """None if the path is not this operation's."""
+    def path_params(self, path: str) -> dict[str, Any]:
         match = self._pattern.match(path)
-        if match is None:
-            return None
-        return {name: it.convert(match[name]) for name, it in self._convertors.items()}
+        texts = match.groupdict() if match else {}
+        return {name: self._convertors[name].convert(text) for name, text in texts.items()}
 
     def translate(self, values: Mapping[str, Any]) -> Translation:
         """`values` has the JSON of each argument that was given."""

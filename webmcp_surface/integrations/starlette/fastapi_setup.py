@@ -4,7 +4,8 @@ None of it shows in the OpenAPI document. Only an app that has FastAPI in it imp
 """
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
@@ -14,21 +15,28 @@ from fastapi.dependencies.utils import get_dependant
 from fastapi.exception_handlers import request_validation_exception_handler
 from fastapi.exceptions import RequestValidationError
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from webmcp_surface import envelopes, people
+from webmcp_surface.doorways import misdirected
 from webmcp_surface.errors import CallError
 from webmcp_surface.exchange import Exchange, current
-from webmcp_surface.integrations.starlette.fastapi_doorway import (
+from webmcp_surface.integrations.starlette.fastapi_calls import (
     CALL,
-    INJECTED_RESPONSE,
     Call,
-    OperationDoorway,
+    agents_call,
+    persons_call,
 )
+from webmcp_surface.integrations.starlette.fastapi_doorway import OperationDoorway
 from webmcp_surface.integrations.starlette.fastapi_operations import Operation, OperationRoute
+from webmcp_surface.integrations.starlette.fastapi_results import INJECTED_RESPONSE
 from webmcp_surface.integrations.starlette.middleware import replaying
 from webmcp_surface.routes import Route, actions_on
 
+# With these the view reads a post for itself, as on Starlette.
+_POST_OPTIONS = frozenset({"form", "fixed", "succeeded"})
 _BODY_HEADERS = (b"content-type", b"content-length", b"transfer-encoding")
 
 
@@ -41,7 +49,7 @@ def flattened(route: Any) -> Iterable[Any]:
 def adopt(route: Route, api_route: Any, template: str) -> Route:
     """Give the actions on a path operation the doorway that works with FastAPI."""
     original = getattr(api_route, "original_route", api_route)
-    actions = [action for action, _ in actions_on(route.view) if "form" not in action.options]
+    actions = [it for it, _ in actions_on(route.view) if _POST_OPTIONS.isdisjoint(it.options)]
     if not (actions and isinstance(original, fastapi.routing.APIRoute)):
         return route
     dependencies = api_route.dependant.dependencies
@@ -80,10 +88,12 @@ def add_handlers(app: object) -> None:
 
     async def on_invalid_request(request: Request, error: Any) -> Any:
         exchange = current.get()
-        if exchange and (doorway := _doorway_for(exchange, request)):
-            if exchange.verb == "call":
-                reason = await doorway.explain_to_agent(exchange, error.errors())
-                return exchange.respond(envelopes.failure(exchange, reason))
+        doorway = _doorway_for(exchange, request) if exchange else None
+        if exchange and exchange.verb == "call":
+            faults = error.errors()
+            reason = await doorway.explain_to_agent(exchange, faults) if doorway else misdirected()
+            return exchange.respond(envelopes.failure(exchange, reason))
+        if exchange and doorway:
             is_own = own is not request_validation_exception_handler
             if page := await doorway.explain_to_person(exchange, error.errors(), is_own):
                 return page
@@ -110,43 +120,75 @@ async def _on_call_error(request: Request, error: Exception) -> Any:
 
 
 def _doorway_for(exchange: Exchange, request: Request) -> OperationDoorway | None:
-    """The doorway of the tool that was called, or for a person, that of the view's first action."""
     exchange.request = request
+    return _doorway_on(request.scope.get("endpoint"), exchange)
+
+
+def _doorway_on(view: object, exchange: Exchange) -> OperationDoorway | None:
+    """The doorway of the tool that was called, or for a person, that of the view's first action."""
     called = exchange.tool.action if exchange.tool and exchange.verb == "call" else None
-    for action, _ in actions_on(request.scope.get("endpoint")):
+    for action, _ in actions_on(view):
         if called in (None, action) and isinstance(action.doorway, OperationDoorway):
             return action.doorway
     return None
 
 
 class OperationLayer:
-    """Inside the app's middleware, turns an agent's call into the request that FastAPI expects."""
+    """Inside the app's middleware, turns an agent's call into the request that FastAPI expects.
 
-    def __init__(self, app: ASGIApp) -> None:
+    It does the same for a form that a person posts to an operation whose body is a JSON model.
+    """
+
+    def __init__(self, app: ASGIApp, route_for: Callable[[str, str], Route | None]) -> None:
         self.app = app
+        self._route_for = route_for
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         exchange = current.get()
-        tool = exchange.tool if exchange and exchange.verb == "call" else None
-        if not (exchange and tool and isinstance(tool.route, OperationRoute)):
+        if exchange is None or not (exchange.verb == "call" or people.posts_form(exchange)):
             return await self.app(scope, receive, send)
-        path = tool.route.operation.path_params(scope["path"].removeprefix(exchange.prefix()))
-        doorway = tool.action.doorway
-        if path is None or not isinstance(doorway, OperationDoorway):
+        path = scope["path"]
+        path = (
+            path.removeprefix(exchange.prefix())
+            if path.startswith(f"{exchange.prefix()}/")
+            else path
+        )
+        route = self._route_for(path, exchange.method)
+        doorway = _doorway_on(route.view, exchange) if route else None
+        if not (doorway and isinstance(route, OperationRoute)):
             return await self.app(scope, receive, send)
-        body = await Request(scope, receive).body()
-        call = scope[CALL] = doorway.prepare(exchange, tool.route, body, path)
-        body = call.translation.body
-        kind = b"x-www-form-urlencoded" if call.operation.takes_form else b"json"
-        scope["query_string"] = urlencode(call.translation.query).encode()
-        scope["headers"] = [
-            *(pair for pair in scope["headers"] if pair[0] not in _BODY_HEADERS),
-            (b"content-type", b"application/" + kind),
-            (b"content-length", b"%d" % len(body)),
-        ]
-        outbox = _Outbox(exchange, doorway, call, send)
-        await self.app(scope, replaying(body, receive), outbox.send)
-        await outbox.flush()
+        params = route.operation.path_params(path)
+        arguments = doorway.input_on(route, exchange.surface.settings)
+        request = Request(scope, receive)
+        if exchange.verb == "call":
+            call = agents_call(exchange, route.operation, arguments, await request.body(), params)
+            scope["query_string"] = urlencode(call.translation.query).encode()
+            outbox = _Outbox(exchange, doorway, call, send)
+            await self.app(scope, _sending(call, scope, receive), outbox.send)
+            return await outbox.flush()
+        if route.operation.needs_json_object and not doorway.action.is_existing_view:
+            # Parsed from a copy, so that FastAPI can still refuse a form that is broken.
+            body = await request.body()
+            receive = replaying(body, receive)
+            with suppress(MultiPartException, HTTPException, ValueError):
+                async with request.form() as form:
+                    pairs = [(key, it) for key, it in form.multi_items() if isinstance(it, str)]
+                call = persons_call(route.operation, arguments, [*exchange.query(), *pairs], params)
+                receive = _sending(call, scope, request.receive)
+        await self.app(scope, receive, send)
+
+
+def _sending(call: Call, scope: Scope, receive: Receive) -> Receive:
+    """Put the call's body in the place of the request's own."""
+    body = call.translation.body
+    kind = b"x-www-form-urlencoded" if call.operation.takes_form else b"json"
+    scope[CALL] = call
+    scope["headers"] = [
+        *(pair for pair in scope["headers"] if pair[0] not in _BODY_HEADERS),
+        (b"content-type", b"application/" + kind),
+        (b"content-length", b"%d" % len(body)),
+    ]
+    return replaying(body, receive)
 
 
 class _Outbox:
@@ -170,8 +212,9 @@ class _Outbox:
             return
         self._held.append(message)
         response = self._call.response
-        tasks = response is None or getattr(response.background, "tasks", response.background)
-        if tasks or self._doorway.action.read_only or message.get("more_body"):
+        background: Any = response.background if response else None
+        may_have_tasks = response is None or getattr(background, "tasks", background)
+        if may_have_tasks or self._doorway.action.read_only or message.get("more_body"):
             await self.flush()
 
     async def flush(self) -> None:

@@ -2,13 +2,13 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.routing import Host, Mount, compile_path
+from starlette.routing import Host, Mount, Router, compile_path
 
 from webmcp_surface.routes import PathParam, Route
 
@@ -19,8 +19,8 @@ class _Claim(NamedTuple):
     """The requests that a route or a mount takes, unless an earlier one does."""
 
     pattern: re.Pattern[str]
-    methods: Collection[str] | None
-    is_foreign: bool
+    # None for a mounted app that has its own WebMCP, or is not Starlette's.
+    route: Route | None
 
 
 class RouteTable:
@@ -29,28 +29,34 @@ class RouteTable:
         self._fastapi: ModuleType | None = None
 
     def walk(self) -> list[Route]:
-        return [found for found in self._walk(self._app) if isinstance(found, Route)]
+        return [it.route for it in self._walk(self._app) if isinstance(it, _Claim) and it.route]
+
+    def mounted_routers(self) -> list[Router]:
+        return [it for it in self._walk(self._app) if isinstance(it, Router)]
 
     @functools.cached_property
     def _claims(self) -> list[_Claim]:
-        return [found for found in self._walk(self._app) if isinstance(found, _Claim)]
+        return [it for it in self._walk(self._app) if isinstance(it, _Claim)]
 
     def fastapi_layers(self) -> list[Middleware]:
         """Set up any FastAPI in the app, and give the middleware that it needs."""
         self.walk()
-        return [Middleware(self._fastapi.OperationLayer)] if self._fastapi else []
+        return [Middleware(self._fastapi.OperationLayer, self.route_for)] if self._fastapi else []
 
     @functools.cached_property
     def foreign_mounts(self) -> list[re.Pattern[str]]:
-        """Paths of mounted apps that have their own WebMCP, or are not Starlette's."""
-        return [claim.pattern for claim in self._claims if claim.is_foreign]
+        return [claim.pattern for claim in self._claims if claim.route is None]
 
     def is_foreign(self, path: str, method: str) -> bool:
-        if any(mount.match(path) for mount in self.foreign_mounts):
-            for pattern, methods, is_foreign in self._claims:
-                if (not methods or method in methods) and pattern.match(path):
-                    return is_foreign
-        return False
+        is_under_one = any(mount.match(path) for mount in self.foreign_mounts)
+        return is_under_one and self.route_for(path, method) is None
+
+    def route_for(self, path: str, method: str) -> Route | None:
+        for pattern, route in self._claims:
+            methods = route.methods if route else None
+            if (not methods or method in methods) and pattern.match(path):
+                return route
+        return None
 
     def _fastapi_for(self, thing: object) -> ModuleType | None:
         if not any(base.__module__.startswith("fastapi.") for base in type(thing).__mro__):
@@ -69,7 +75,7 @@ class RouteTable:
 
     def _walk(
         self, app: Any, prefix: str = "", namespace: str = "", mistake: str | None = None
-    ) -> Iterator[Route | _Claim]:
+    ) -> Iterator[_Claim | Router]:
         for route in self._routes_of(app):
             original = getattr(route, "original_route", route)
             template = prefix + (getattr(route, "path", None) or "")
@@ -79,13 +85,13 @@ class RouteTable:
                 if hasattr(inner, "routes") and not has_surface:
                     names = f"{namespace}{route.name}:" if route.name else namespace
                     why = _ON_ANOTHER_HOST if isinstance(original, Host) else mistake
+                    yield getattr(inner, "router", inner)
                     yield from self._walk(inner, template, names, why)
                 elif isinstance(original, Mount) and (template or has_surface):
                     pattern = compile_path(template + "/{webmcp_rest:path}")[0]
-                    yield _Claim(pattern, None, is_foreign=True)
+                    yield _Claim(pattern, None)
             elif hasattr(original, "methods"):
                 pattern, url, convertors = compile_path(template)
-                yield _Claim(pattern, route.methods, is_foreign=False)
                 params = {
                     name: PathParam.of(convertor, convertor.regex, convertor.to_string)
                     for name, convertor in convertors.items()
@@ -93,7 +99,7 @@ class RouteTable:
                 name = namespace + route.name
                 found = Route(route.endpoint, url, name, route.methods, params, mistake=mistake)
                 fastapi = self._fastapi_for(original)
-                yield fastapi.adopt(found, route, template) if fastapi else found
+                yield _Claim(pattern, fastapi.adopt(found, route, template) if fastapi else found)
 
 
 def _mounted_app(route: Any) -> Any:
