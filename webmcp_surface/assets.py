@@ -1,8 +1,8 @@
 """The SDK's only route: its scripts, under a hash of their content."""
 
 import functools
-import gzip
 import hashlib
+import zlib
 from pathlib import Path
 
 from webmcp_surface.exchange import Answer
@@ -13,6 +13,7 @@ URL_PREFIX = "/_webmcp/"
 _PACKAGE = Path(__file__).parent
 SCRIPTS = _PACKAGE / "js" if (_PACKAGE / "js").is_dir() else _PACKAGE.parent / "js"
 
+_GZIP = 16 + zlib.MAX_WBITS
 _HEADERS = (
     ("Content-Type", "text/javascript; charset=utf-8"),
     ("Vary", "Accept-Encoding"),
@@ -34,7 +35,7 @@ def _version() -> str:
 
 @functools.cache
 def _compressed(name: str) -> bytes:
-    return gzip.compress(_scripts()[name], mtime=0)
+    return zlib.compress(_scripts()[name], 9, _GZIP)
 
 
 @functools.cache

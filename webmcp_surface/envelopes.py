@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 from webmcp_surface.encoding import Encoded, count_tokens, encode_reply
 from webmcp_surface.errors import CallError
-from webmcp_surface.exchange import CACHE_BUSTER, Answer, Exchange
+from webmcp_surface.exchange import Answer, Exchange
 
 HEADERS = (
     ("Content-Type", "application/json"),
@@ -157,12 +157,11 @@ def continuation(exchange: Exchange) -> str | None:
 
 def read_key(exchange: Exchange, body: bytes = b"") -> str:
     """Names a read, so that its cursors differ from another's."""
-    return f"{exchange.verb} {exchange.path()} {exchange.query()} {body!r}"
+    return f"{exchange.verb} {exchange.path()} {exchange.own_query_string()} {body!r}"
 
 
 def query_kinds(exchange: Exchange) -> str:
-    kinds = exchange.header("webmcp-kinds") or ""
-    return kinds[: len(exchange.query())] if CACHE_BUSTER in exchange.query_string() else kinds
+    return exchange.header("webmcp-kinds") or ""
 
 
 def local_url(url: SplitResult) -> str:

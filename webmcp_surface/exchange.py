@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Pairs = Sequence[tuple[str, str]]
+Sender = tuple[str | None, ...]
 
 CACHE_BUSTER = "_webmcp"
 PEEKS = frozenset({"tools", "state", "changes", "page", "describe"})
@@ -61,7 +62,7 @@ class Exchange(ABC):
     # What the page's script asked for (docs/protocol.md). Empty on a person's request.
     verb = ""
     tool: Tool | None = None
-    replay_claim: tuple[str, str] | None = None
+    replay_claim: tuple[str, Sender] | None = None
     timings: dict[str, float] | None = None
 
     # How far the request got.
@@ -174,8 +175,11 @@ class Exchange(ABC):
         return False
 
     def query(self) -> Pairs:
-        pairs = parse_qsl(self.query_string(), keep_blank_values=True)
-        return [pair for pair in pairs if pair[0] != CACHE_BUSTER]
+        return parse_qsl(self.own_query_string(), keep_blank_values=True)
+
+    def own_query_string(self) -> str:
+        """Without the parameter that the script adds last to get past a cache."""
+        return f"&{self.query_string()}".partition(f"&{CACHE_BUSTER}=")[0][1:]
 
     def mark(self, phase: str) -> None:
         """Close a phase of `Server-Timing`."""
@@ -196,6 +200,9 @@ class Exchange(ABC):
     async def offload(self, function: Callable[[], T]) -> T:
         """Call a sync function that may wait, off the event loop if there is one."""
         return function() if self.blocking else await self.to_thread(function)
+
+    async def sleep(self, seconds: float) -> None:
+        await self.offload(lambda: time.sleep(seconds))
 
     def resolve(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call the app's sync or async function, from sync code."""

@@ -4,22 +4,19 @@ An integration calls `admit` as early as it can. If that gives no answer, it run
 any response that is not ours to `conclusions.conclude`, and hands the final one to `remember`.
 """
 
-import asyncio
-import hashlib
 import logging
-import re
 import time
 
 from webmcp_surface.doorways import too_large
 from webmcp_surface.envelopes import envelope, failure
 from webmcp_surface.errors import CallError
-from webmcp_surface.exchange import PEEKS, Answer, Exchange
+from webmcp_surface.exchange import PEEKS, Answer, Exchange, Sender
 from webmcp_surface.origins import refuse_cross_site
 from webmcp_surface.replay import Record
 
 logger = logging.getLogger("webmcp_surface")
 
-_KEY = re.compile(r"[!-~]{1,128}")
+_LONGEST_KEY = 128
 _NAMES_A_TOOL = frozenset({"call", "describe", "changes"})
 _WAIT_SECONDS = 60
 _POLL_SECONDS = 0.02
@@ -27,7 +24,7 @@ _POLL_SECONDS = 0.02
 
 async def admit(exchange: Exchange, request_line: str) -> Answer | None:
     """Check a request that has the `WebMCP` header. An answer means that the app must not run."""
-    surface = exchange.surface
+    surface, header = exchange.surface, exchange.header
     if surface.is_timed:
         exchange.timings = {"start": time.perf_counter()}
     verb, _, name = request_line.partition(" ")
@@ -40,15 +37,25 @@ async def admit(exchange: Exchange, request_line: str) -> Answer | None:
             return None
         if exchange.method != tool.method:
             raise CallError(f"This tool is called with {tool.method}.")
-        length, limit = exchange.header("content-length"), surface.settings.max_request_bytes
+        length, limit = header("content-length"), surface.settings.max_request_bytes
         if length and length.isdecimal() and (len(length) > 18 or int(length) > limit):
             raise too_large(limit)
         if tool.action.read_only:
             return None
-        if exchange.header("webmcp-more"):
+        if header("webmcp-more"):
             raise CallError("A write is never run again to get more.")
-        key = exchange.header("idempotency-key")
-        return None if key is None else await _claim(exchange, key, name)
+        key = header("idempotency-key")
+        if key is None:
+            return None
+        if not 0 < len(key) <= _LONGEST_KEY:
+            raise CallError(f"Idempotency-Key must be 1 to {_LONGEST_KEY} characters.")
+        claim = key, (name, exchange.path(), header("cookie"), header("authorization"))
+        store = surface.store
+        record = await _claim_remotely(exchange, *claim) if store.is_remote else store.claim(*claim)
+        if record is not None and (answer := await _first_answer(exchange, record, *claim)):
+            return answer
+        exchange.replay_claim = claim
+        return None
     except CallError as error:
         return failure(exchange, error)
 
@@ -64,40 +71,27 @@ def _check_read(exchange: Exchange) -> None:
         exchange.tool.action.doorway.begin_description(exchange)
 
 
-async def _claim(exchange: Exchange, key: str, name: str) -> Answer | None:
-    if not _KEY.fullmatch(key):
-        raise CallError("Idempotency-Key must be 1 to 128 visible ASCII characters.")
-    sender = (
-        f"{name} {exchange.path()} {exchange.header('cookie')} {exchange.header('authorization')}"
-    )
-    owner = hashlib.blake2b(sender.encode(errors="replace"), digest_size=16).hexdigest()
-    store = exchange.surface.store
-    record = (
-        await _claim_remotely(exchange, key, owner) if store.is_remote else store.claim(key, owner)
-    )
-    deadline = None
+async def _first_answer(
+    exchange: Exchange, record: Record | None, key: str, sender: Sender
+) -> Answer | None:
+    """Wait for the first attempt's answer. None if its record expired and the key is now ours."""
+    deadline = time.monotonic() + _WAIT_SECONDS
     while record is not None:
-        if record.owner != owner:
+        if not record.is_own:
             # It may be the same person with new cookies, so running it again is not safe either.
             raise CallError("This call's key was already used.", code="outcome_unknown")
         if record.answer is not None:
-            exchange.answered = True
             return record.answer
-        deadline = deadline or time.monotonic() + _WAIT_SECONDS
         if time.monotonic() > deadline:
             raise CallError("The first attempt has not finished.", code="outcome_unknown")
-        if exchange.blocking:
-            time.sleep(_POLL_SECONDS)
-        else:
-            await asyncio.sleep(_POLL_SECONDS)
-        record = await _claim_remotely(exchange, key, owner)
-    exchange.replay_claim = key, owner
+        await exchange.sleep(_POLL_SECONDS)
+        record = await _claim_remotely(exchange, key, sender)
     return None
 
 
-async def _claim_remotely(exchange: Exchange, key: str, owner: str) -> Record | None:
+async def _claim_remotely(exchange: Exchange, key: str, sender: Sender) -> Record | None:
     try:
-        return await exchange.offload(lambda: exchange.surface.store.claim(key, owner))
+        return await exchange.offload(lambda: exchange.surface.store.claim(key, sender))
     except Exception as error:
         logger.exception("The replay store failed, so a write was not run.")
         # This may be a resent request whose first copy did run.
@@ -109,21 +103,21 @@ async def remember(exchange: Exchange, answer: Answer | None) -> None:
     """Record a write's final answer. None says that the request ended without one."""
     if exchange.replay_claim is None:
         return
-    (key, owner), exchange.replay_claim = exchange.replay_claim, None
+    (key, sender), exchange.replay_claim = exchange.replay_claim, None
     store = exchange.surface.store
     if answer is None:
         # The task may be cancelled, and can't wait for a thread.
         interrupted = CallError("The first attempt was interrupted.", code="outcome_unknown")
-        _finish(exchange, key, owner, failure(exchange, interrupted))
+        _finish(exchange, key, sender, failure(exchange, interrupted))
     elif store.is_remote:
-        await exchange.offload(lambda: _finish(exchange, key, owner, answer))
+        await exchange.offload(lambda: _finish(exchange, key, sender, answer))
     else:
-        store.finish(key, owner, answer)
+        store.finish(key, sender, answer)
 
 
-def _finish(exchange: Exchange, key: str, owner: str, answer: Answer) -> None:
+def _finish(exchange: Exchange, key: str, sender: Sender, answer: Answer) -> None:
     try:
-        exchange.surface.store.finish(key, owner, answer)
+        exchange.surface.store.finish(key, sender, answer)
     except Exception:
         logger.exception("The replay store failed after a write. Its reply is sent all the same.")
 

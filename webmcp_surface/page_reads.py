@@ -65,7 +65,7 @@ def _state(exchange: Exchange, page: Page) -> Encoded:
         slices,
         settings.budget if tool is None else _room(exchange),
         counter=settings.token_counter,
-        origin=f"state {exchange.path()} {exchange.query()}",
+        origin=f"state {exchange.path()} {exchange.own_query_string()}",
         position=envelopes.continuation(exchange) if tool is None else None,
         known=None if tool is None else _known(exchange),
         digest_budget=settings.budget,

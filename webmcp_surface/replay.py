@@ -4,79 +4,80 @@ A key is claimed before anything of the app runs, and gets its answer once all o
 names its owner, and nobody else is given it.
 """
 
+import hashlib
 import json
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections import OrderedDict
 from typing import Any, NamedTuple
 
 from webmcp_surface.errors import DeclarationError
-from webmcp_surface.exchange import Answer
+from webmcp_surface.exchange import Answer, Sender
 
 LIFETIME_SECONDS = 600
 
+# When it expires, its owner, and its answer.
+_Entry = tuple[float, int, Answer | None]
+
 
 class Record(NamedTuple):
-    owner: str
+    is_own: bool
     # None while the first request is still running.
     answer: Answer | None
 
 
 class ReplayStore(ABC):
+    """`sender` tells one user's request from another's. It holds secrets, so keep only a hash."""
+
     # Whether its methods wait on a network or a disk.
     is_remote = True
 
     @abstractmethod
-    def claim(self, key: str, owner: str) -> Record | None:
+    def claim(self, key: str, sender: Sender) -> Record | None:
         """Take a key, atomically. If it was already taken, return its record."""
 
     @abstractmethod
-    def finish(self, key: str, owner: str, answer: Answer) -> None: ...
+    def finish(self, key: str, sender: Sender, answer: Answer) -> None: ...
 
 
 class MemoryStore(ReplayStore):
-    """In this process. Past either bound, the oldest records go first."""
-
-    is_remote = False
+    """In this process, in two generations. When the newer is full or old, the older is dropped."""
 
     def __init__(self, max_records: int = 10_000, max_bytes: int = 16_000_000) -> None:
-        self._max_records = max_records
-        self._max_bytes = max_bytes
+        self.is_remote = False
+        self._most_records = max_records // 2
+        self._most_bytes = max_bytes // 2
+        self._running: dict[str, _Entry] = {}
+        self._newer: dict[str, _Entry] = {}
+        self._older: dict[str, _Entry] = {}
         self._bytes = 0
-        self._records: OrderedDict[str, tuple[float, str, Answer | None]] = OrderedDict()
-        self._running: dict[str, tuple[float, str, None]] = {}
+        self._renew_at = time.monotonic() + LIFETIME_SECONDS
         self._lock = threading.Lock()
 
-    def claim(self, key: str, owner: str) -> Record | None:
-        now = time.monotonic()
+    def claim(self, key: str, sender: Sender) -> Record | None:
+        now, owner, running = time.monotonic(), hash(sender), self._running
         with self._lock:
-            known = self._records.get(key) or self._running.get(key)
+            known = running.get(key) or self._newer.get(key) or self._older.get(key)
             if known is not None and known[0] > now:
-                return Record(known[1], known[2])
-            self._running[key] = (now + LIFETIME_SECONDS, owner, None)
-            if len(self._running) > self._max_records:
-                del self._running[next(iter(self._running))]
+                return Record(known[1] == owner, known[2])
+            running[key] = (now + LIFETIME_SECONDS, owner, None)
+            if len(running) > self._most_records + 1:
+                del running[next(iter(running))]
         return None
 
-    def finish(self, key: str, owner: str, answer: Answer) -> None:
-        now, records = time.monotonic(), self._records
+    def finish(self, key: str, sender: Sender, answer: Answer) -> None:
+        now = time.monotonic()
         with self._lock:
-            self._running.pop(key, None)
-            if key in records:
-                self._forget(key)
-            records[key] = (now + LIFETIME_SECONDS, owner, answer)
-            self._bytes += len(answer.body)
-            while (oldest := next(iter(records))) is not key and (
-                len(records) > self._max_records
-                or self._bytes > self._max_bytes
-                or records[oldest][0] <= now
+            if (
+                len(self._newer) >= self._most_records
+                or self._bytes >= self._most_bytes
+                or now >= self._renew_at
             ):
-                self._forget(oldest)
-
-    def _forget(self, key: str) -> None:
-        answer = self._records.pop(key)[2]
-        self._bytes -= len(answer.body) if answer else 0
+                self._older, self._newer, self._bytes = self._newer, {}, 0
+                self._renew_at = now + LIFETIME_SECONDS
+            self._running.pop(key, None)
+            self._newer[key] = (now + LIFETIME_SECONDS, hash(sender), answer)
+            self._bytes += len(answer.body)
 
 
 class SharedStore(ReplayStore):
@@ -91,8 +92,8 @@ class SharedStore(ReplayStore):
     @abstractmethod
     def set(self, key: str, value: bytes) -> None: ...
 
-    def claim(self, key: str, owner: str) -> Record | None:
-        key = f"webmcp:{key}"
+    def claim(self, key: str, sender: Sender) -> Record | None:
+        key, owner = f"webmcp:{_digest(key)}", _digest(sender)
         if self.add(key, json.dumps([owner]).encode()):
             return None
         value = self.get(key)
@@ -100,12 +101,18 @@ class SharedStore(ReplayStore):
             raise ConnectionError("The replay store neither took the key nor holds it.")
         head, _, body = value.partition(b"\n")
         first_owner, *answered = json.loads(head)
-        headers = [(name, text) for name, text in answered[1]] if answered else []
-        return Record(first_owner, Answer(answered[0], headers, body) if answered else None)
+        if not answered:
+            return Record(first_owner == owner, None)
+        status, headers = answered
+        return Record(first_owner == owner, Answer(status, list(map(tuple, headers)), body))
 
-    def finish(self, key: str, owner: str, answer: Answer) -> None:
-        head = json.dumps([owner, answer.status, answer.headers]).encode()
-        self.set(f"webmcp:{key}", b"%b\n%b" % (head, answer.body))
+    def finish(self, key: str, sender: Sender, answer: Answer) -> None:
+        head = json.dumps([_digest(sender), answer.status, answer.headers]).encode()
+        self.set(f"webmcp:{_digest(key)}", b"%b\n%b" % (head, answer.body))
+
+
+def _digest(value: object) -> str:
+    return hashlib.blake2b(ascii(value).encode(), digest_size=16).hexdigest()
 
 
 class RedisStore(SharedStore):

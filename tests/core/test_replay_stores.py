@@ -41,7 +41,7 @@ def test_workers_share_an_expiring_record_in_redis(redis_url):
     runs = []
     with redis.Redis.from_url(redis_url, decode_responses=True) as client:
         assert worker(client, runs)("key") == worker(client, runs)("key") == {"result": ["größe"]}
-        assert 0 < client.ttl("webmcp:key") <= LIFETIME_SECONDS
+        assert 0 < client.ttl(*client.keys("webmcp:*")) <= LIFETIME_SECONDS
 
 
 def test_a_write_does_not_run_while_the_store_is_down(caplog):

@@ -25,8 +25,10 @@ _LINE_FRAME = len('"",')
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NEEDS_QUOTES = re.compile(rf'\A(?:{_NUMBER}|true|false|null|)\Z|\A\s|\s\Z|[,"\r\n]')
 # Run over a column's cells, each between newlines. It errs towards a closer look.
-_ODD_START = re.compile(rf"\n(?:\s|(?:{_NUMBER}|true|false|null)\n)")
-_LONG_NUMBER = re.compile(r"[eNI]|[0-9]{16}")
+_ODD_START = re.compile(rf"\n(?![A-Za-eg-mo-su-z])(?:\s|(?:{_NUMBER}|true|false|null)\n)")
+# With every digit as 0 and every letter of an exponent, NaN or Infinity as e.
+_NUMBER_SHAPES = bytes.maketrans(b"123456789NI", b"000000000ee")
+_LONG_NUMBER = b"0" * 16
 _CELL = re.compile(r',(?:"((?:[^"]|"")*)"|([^,]*))')
 _LITERAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|true|false")
 
@@ -101,8 +103,10 @@ def _column(values: Sequence[Any]) -> Sequence[str]:
     elif kinds <= {bool, type(None)}:
         return to_json(values).decode()[1:-1].replace("null", "").split(",")
     elif kinds <= {int, float, type(None)}:
-        text = to_json(values).decode()[1:-1] + ","
-        if not _LONG_NUMBER.search(text):
+        json = to_json(values)
+        shapes = json.translate(_NUMBER_SHAPES)
+        if b"e" not in shapes and _LONG_NUMBER not in shapes:
+            text = json.decode()[1:-1] + ","
             return text.replace(".0,", ",").replace("null", "").split(",")[:-1]
     cells = []
     for value in values:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from threading import Lock
+from typing import Any
 
 from webmcp_surface.encoding.scalars import well_formed
 
@@ -10,19 +11,23 @@ TokenCounter = Callable[[str], int]
 LONGEST_TOKEN = 128
 
 _loading = Lock()
-_encode: Callable[[str], list[int]] | None = None
+_tokenizer: Any = None
 
 
 def count_tokens(text: str) -> int:
     """The number of `o200k_base` tokens in `text`. Special tokens count as ordinary text."""
-    return len((_encode or _load())(well_formed(text)))
+    tokenizer, text = _tokenizer or _load(), well_formed(text)
+    if "<|" in text:
+        return len(tokenizer.encode_ordinary(text))
+    # Four bytes a token, and no list to build. This one would read a special token as such.
+    return len(tokenizer.encode_flat(text)) // 4
 
 
-def _load() -> Callable[[str], list[int]]:
-    global _encode
+def _load() -> Any:
+    global _tokenizer
     with _loading:
-        if _encode is None:
+        if _tokenizer is None:
             from splintr import Tokenizer
 
-            _encode = Tokenizer.from_pretrained("o200k_base").encode_ordinary
-        return _encode
+            _tokenizer = Tokenizer.from_pretrained("o200k_base")
+        return _tokenizer

@@ -116,6 +116,9 @@ class StarletteExchange(Exchange):
     def to_thread(self, function: Callable[[], T]) -> Awaitable[T]:
         return run_in_threadpool(function)
 
+    async def sleep(self, seconds: float) -> None:
+        await anyio.sleep(seconds)
+
     def from_thread(self, function: Callable[[], Coroutine[Any, Any, T]]) -> T:
         return anyio.from_thread.run(function)
 
