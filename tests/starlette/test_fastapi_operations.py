@@ -383,6 +383,34 @@ def test_a_decorator_above_sees_and_sets_the_arguments():
     assert agent_on(publish(app)).call("take", count=9) == {"result": 5}
 
 
+def test_a_bound_method_is_an_action():
+    class Till:
+        @agent_action(description="Ring up.")
+        def ring(self, count: int):
+            return count
+
+    app = FastAPI()
+    app.post("/ring")(Till().ring)
+    agent = agent_on(publish(app))
+    assert agent.call("ring", count=2) == {"result": 2}
+    assert agent.client.post("/ring?count=2", headers=CROSS_SITE).status_code == 403
+
+
+def test_a_judged_operation_gets_hints_for_its_path():
+    def finish(task_id: int):
+        return {"done": task_id == 1}
+
+    def succeeded(request, response):
+        return b"true" in response.body
+
+    app = FastAPI()
+    app.post("/{task_id}")(agent_action(finish, description="Finish.", succeeded=succeeded))
+    agent = agent_on(publish(app))
+    assert agent.call("finish", task_id=1) == {"result": {"done": True}}
+    assert agent.call("finish", task_id=2)["error"] == "refused"
+    assert list(agent.call("finish", task_id="x")["problems"]) == ["task_id"]
+
+
 def test_an_action_is_still_a_function_and_a_dependency():
     app = FastAPI()
 

@@ -78,6 +78,7 @@ def test_a_form_can_be_posted_to_a_json_model(agent):
     assert agent.client.post("/rows/b", data=form, headers=CROSS_SITE).status_code == 403
     assert "<li>count: " in agent.client.post("/rows/b", data={"count": "x"}, headers=BROWSING).text
     assert agent.client.post("/rows/front", data=form).json() == "front 2"
+    assert agent.client.post("/rows/b", data=form | {"pad": "x" * 10**6}).status_code == 422
     broken = {"Content-Type": "multipart/form-data"}
     assert agent.client.post("/rows/b", content=b"x", headers=broken).status_code == 422
 

@@ -73,7 +73,7 @@ class OperationDoorway(TypedDoorway):
         scope = exchange.request.scope
         if INJECTED_RESPONSE not in scope and not isinstance(scope.get("route"), APIRoute):
             return await self._elsewhere.enter(exchange, args, kwargs)
-        if args or scope.get("endpoint") not in self._routes:
+        if scope.get("endpoint") not in self._routes:
             # Another path operation uses this one as a dependency, or as a plain function.
             return await self.run_view(args, kwargs)
         return await super().enter(exchange, args, kwargs)

@@ -28,6 +28,7 @@ from webmcp_surface.integrations.starlette.fastapi_calls import (
     Call,
     agents_call,
     persons_call,
+    problems_in,
 )
 from webmcp_surface.integrations.starlette.fastapi_doorway import OperationDoorway
 from webmcp_surface.integrations.starlette.fastapi_operations import Operation, OperationRoute
@@ -90,8 +91,12 @@ def add_handlers(app: object) -> None:
         exchange = current.get()
         doorway = _doorway_for(exchange, request) if exchange else None
         if exchange and exchange.verb == "call":
-            faults = error.errors()
-            reason = await doorway.explain_to_agent(exchange, faults) if doorway else misdirected()
+            if doorway:
+                reason = await doorway.explain_to_agent(exchange, error.errors())
+            elif exchange.tool and exchange.tool.route.view == request.scope.get("endpoint"):
+                reason = problems_in(error.errors())
+            else:
+                reason = misdirected()
             return exchange.respond(envelopes.failure(exchange, reason))
         if exchange and doorway:
             is_own = own is not request_validation_exception_handler
@@ -147,18 +152,16 @@ class OperationLayer:
         exchange = current.get()
         if exchange is None or not (exchange.verb == "call" or people.posts_form(exchange)):
             return await self.app(scope, receive, send)
-        path = scope["path"]
-        path = (
-            path.removeprefix(exchange.prefix())
-            if path.startswith(f"{exchange.prefix()}/")
-            else path
-        )
+        path, prefix = scope["path"], exchange.prefix()
+        if path.startswith(f"{prefix}/"):
+            path = path.removeprefix(prefix)
         route = self._route_for(path, exchange.method)
         doorway = _doorway_on(route.view, exchange) if route else None
         if not (doorway and isinstance(route, OperationRoute)):
             return await self.app(scope, receive, send)
         params = route.operation.path_params(path)
-        arguments = doorway.input_on(route, exchange.surface.settings)
+        settings = exchange.surface.settings
+        arguments = doorway.input_on(route, settings)
         request = Request(scope, receive)
         if exchange.verb == "call":
             call = agents_call(exchange, route.operation, arguments, await request.body(), params)
@@ -166,8 +169,10 @@ class OperationLayer:
             outbox = _Outbox(exchange, doorway, call, send)
             await self.app(scope, _sending(call, scope, receive), outbox.send)
             return await outbox.flush()
-        if route.operation.needs_json_object and not doorway.action.is_existing_view:
-            # Parsed from a copy, so that FastAPI can still refuse a form that is broken.
+        length = exchange.header("content-length") or ""
+        is_small = length.isdecimal() and float(length) <= settings.max_request_bytes
+        if is_small and route.operation.needs_json_object and not doorway.action.is_existing_view:
+            # A form that is broken or too large goes on as it is, for FastAPI to refuse.
             body = await request.body()
             receive = replaying(body, receive)
             with suppress(MultiPartException, HTTPException, ValueError):

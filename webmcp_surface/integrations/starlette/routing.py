@@ -31,7 +31,7 @@ class RouteTable:
     def walk(self) -> list[Route]:
         return [it.route for it in self._walk(self._app) if isinstance(it, _Claim) and it.route]
 
-    def mounted_routers(self) -> list[Router]:
+    def mounted_routers(self) -> list[Any]:
         return [it for it in self._walk(self._app) if isinstance(it, Router)]
 
     @functools.cached_property
@@ -53,8 +53,9 @@ class RouteTable:
 
     def route_for(self, path: str, method: str) -> Route | None:
         for pattern, route in self._claims:
-            methods = route.methods if route else None
-            if (not methods or method in methods) and pattern.match(path):
+            if route and (route.mistake or (route.methods and method not in route.methods)):
+                continue
+            if pattern.match(path):
                 return route
         return None
 
