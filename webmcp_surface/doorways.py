@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Hashable, Mapping
+from functools import partial
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
@@ -116,7 +117,7 @@ class TypedDoorway(Doorway):
 
     def __init__(self, action: Action) -> None:
         super().__init__(action)
-        self._inputs: dict[tuple[object, ...], Input] = {}
+        self._inputs: dict[object, Input] = {}
 
     def mistakes(self, route: Route) -> list[str]:
         signature = self.action.signature
@@ -150,10 +151,11 @@ class TypedDoorway(Doorway):
 
     def _input(self, exchange: Exchange, path: Mapping[str, Any]) -> Input:
         settings = exchange.surface.settings
-        key = (settings.ignore_unknown_keys, *path)
-        if key not in self._inputs:
-            self._inputs[key] = self._build_input({name: {} for name in path}, settings)
-        return self._inputs[key]
+        key = (settings.ignore_unknown_keys, *path) if path else settings.ignore_unknown_keys
+        known = self._inputs.get(key)
+        if known is None:
+            known = self._inputs[key] = self._build_input({name: {} for name in path}, settings)
+        return known
 
     def _with_path(self, kwargs: Kwargs, path: Mapping[str, Any], values: Kwargs) -> Kwargs:
         """The view's keywords: the path parameters that it names, then the validated values."""
@@ -183,11 +185,11 @@ class TypedDoorway(Doorway):
             body = b""
             values = arguments.from_query(exchange.query(), envelopes.query_kinds(exchange), path)
         else:
-            body = await read_body(exchange)
+            body = exchange.prefetched or await read_body(exchange)
             values = arguments.from_json(body, path)
         if action.read_only:
             exchange.read_key = envelopes.read_key(exchange, body)
-            exchange.person_query = lambda: arguments.to_query(values)
+            exchange.person_query = partial(arguments.to_query, values)
         exchange.mark("validate")
         exchange.entered = True
         result = action.view(*args, **self._with_path(kwargs, path, values))
@@ -203,7 +205,7 @@ class TypedDoorway(Doorway):
         elif exchange.is_response(result):
             return result
         if not exchange.blocking and (exchange.encodes_in_thread or hasattr(result, "__anext__")):
-            answer = await exchange.to_thread(lambda: self._success(exchange, result))
+            answer = await exchange.to_thread(partial(self._success, exchange, result))
         else:
             answer = self._success(exchange, result)
         return exchange.deliver(exchange.respond(answer))

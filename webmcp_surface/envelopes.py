@@ -16,11 +16,8 @@ from webmcp_surface.encoding import Encoded, count_tokens, encode_reply
 from webmcp_surface.errors import CallError
 from webmcp_surface.exchange import Answer, Exchange
 
-HEADERS = (
-    ("Content-Type", "application/json"),
-    ("Cache-Control", "no-store, private"),
-    ("WebMCP", "reply"),
-)
+NO_STORE = ("Cache-Control", "no-store, private")
+HEADERS = (("Content-Type", "application/json"), NO_STORE, ("WebMCP", "reply"))
 
 STATUS_OF = {
     "invalid_input": 422,

@@ -49,7 +49,10 @@ class Answer(NamedTuple):
     body: bytes
 
     def header(self, name: str) -> str:
-        return next((value for key, value in self.headers if key.lower() == name), "")
+        for key, value in self.headers:
+            if key.lower() == name:
+                return value
+        return ""
 
 
 class Exchange(ABC):
@@ -57,30 +60,31 @@ class Exchange(ABC):
 
     request: Any
     surface: Surface
-    method: str
 
-    # What the page's script asked for (docs/protocol.md). Empty on a person's request.
-    verb = ""
-    tool: Tool | None = None
-    replay_claim: tuple[str, Sender] | None = None
-    timings: dict[str, float] | None = None
-
-    # How far the request got.
-    entered = False
+    # Python reads a class default slowly, so what every call uses is set in `__init__`.
     raised = False
-    answered = False
-    varies = False
     reply: Reply | None = None
-    read_key: str | None = None
     person_query: Callable[[], Pairs] | None = None
     form_watch: Watch | None = None
     page: Page | None = None
     context: Any = None
     published: Mapping[str, tuple[object, bool]] = {}
-
-    blocking = False
     # True where touching a lazy value on the event loop is an error, as with Django's querysets.
     encodes_in_thread = False
+
+    def __init__(self, method: str) -> None:
+        self.method = method
+        self.blocking = False
+        # What the page's script asked for (docs/protocol.md). Empty on a person's request.
+        self.verb = ""
+        self.tool: Tool | None = None
+        self.replay_claim: tuple[str, Sender] | None = None
+        self.timings: dict[str, float] | None = None
+        # Its body, where that is read and measured before the app runs.
+        self.prefetched: bytes | None = None
+        # How far the request got.
+        self.entered = self.answered = self.varies = False
+        self.read_key: str | None = None
 
     @abstractmethod
     def header(self, name: str) -> str | None:

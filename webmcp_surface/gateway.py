@@ -6,6 +6,7 @@ any response that is not ours to `conclusions.conclude`, and hands the final one
 
 import logging
 import time
+from functools import partial
 
 from webmcp_surface.doorways import too_large
 from webmcp_surface.envelopes import envelope, failure
@@ -22,7 +23,7 @@ _WAIT_SECONDS = 60
 _POLL_SECONDS = 0.02
 
 
-async def admit(exchange: Exchange, request_line: str) -> Answer | None:
+async def admit(exchange: Exchange, request_line: str, body_size: int) -> Answer | None:
     """Check a request that has the `WebMCP` header. An answer means that the app must not run."""
     surface, header = exchange.surface, exchange.header
     if surface.is_timed:
@@ -32,14 +33,13 @@ async def admit(exchange: Exchange, request_line: str) -> Answer | None:
     try:
         refuse_cross_site(exchange)
         tool = exchange.tool = surface.tools.get(name) if verb in _NAMES_A_TOOL else None
+        if body_size > surface.settings.max_request_bytes:
+            raise too_large(surface.settings.max_request_bytes)
         if verb != "call" or tool is None:
             _check_read(exchange)
             return None
         if exchange.method != tool.method:
             raise CallError(f"This tool is called with {tool.method}.")
-        length, limit = header("content-length"), surface.settings.max_request_bytes
-        if length and length.isdecimal() and (len(length) > 18 or int(length) > limit):
-            raise too_large(limit)
         if tool.action.read_only:
             return None
         if header("webmcp-more"):
@@ -110,7 +110,7 @@ async def remember(exchange: Exchange, answer: Answer | None) -> None:
         interrupted = CallError("The first attempt was interrupted.", code="outcome_unknown")
         _finish(exchange, key, sender, failure(exchange, interrupted))
     elif store.is_remote:
-        await exchange.offload(lambda: _finish(exchange, key, sender, answer))
+        await exchange.offload(partial(_finish, exchange, key, sender, answer))
     else:
         store.finish(key, sender, answer)
 

@@ -1,7 +1,7 @@
 """What more than one integration needs."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from markupsafe import Markup
@@ -21,6 +21,12 @@ class Aborted(Exception):
 def environ_key(header: str) -> str:
     key = header.upper().replace("-", "_")
     return key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"
+
+
+def declared_size(environ: Mapping[str, Any]) -> int:
+    """A body of no declared size is measured as it is read."""
+    length = environ.get("CONTENT_LENGTH") or ""
+    return int(length[:20]) if length.isdecimal() else 0
 
 
 def collect(chunks: Iterable[bytes]) -> bytes:

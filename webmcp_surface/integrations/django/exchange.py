@@ -23,14 +23,14 @@ T = TypeVar("T")
 
 class DjangoExchange(Exchange):
     encodes_in_thread = True
-    _surface: Surface | None = None
     _queued_messages: Sequence[Any] = ()
     _real_messages: Any = None
     _session_was_modified = False
 
     def __init__(self, request: HttpRequest) -> None:
+        Exchange.__init__(self, request.method or "")
         self.request = request
-        self.method = request.method or ""
+        self._surface: Surface | None = None
 
     @property
     def surface(self) -> Surface:  # type: ignore[override]
@@ -110,12 +110,13 @@ class DjangoExchange(Exchange):
 
     def nonce(self) -> object:
         # Django's own from 6.0, then django-csp's.
-        attributes = vars(self.request)
-        return attributes.get("_csp_nonce" if "csp_nonce" not in attributes else "csp_nonce")
+        nonce = getattr(self.request, "_csp_nonce", None)
+        return getattr(self.request, "csp_nonce", nonce)
 
     def watch_messages(self) -> None:
+        storage = getattr(self.request, "_messages", None)
         # Rendering messages moves them out of the storage, but leaves this list as it is.
-        self._queued_messages = getattr(vars(self.request).get("_messages"), "_queued_messages", ())
+        self._queued_messages = getattr(storage, "_queued_messages", ())
 
     def messages(self) -> list[dict[str, str]]:
         if not self._queued_messages:

@@ -12,7 +12,7 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from webmcp_surface import assets, gateway
 from webmcp_surface.conclusions import conclude
 from webmcp_surface.exchange import CACHE_BUSTER, PEEKS, Answer, current
-from webmcp_surface.integrations._shared import Aborted, collect
+from webmcp_surface.integrations._shared import Aborted, collect, declared_size
 from webmcp_surface.integrations.django.exchange import DjangoExchange
 from webmcp_surface.integrations.django.surfaces import read_settings
 from webmcp_surface.integrations.django.templates import inject, prepare_engines
@@ -66,7 +66,10 @@ class WebMCPMiddleware:
         try:
             if "HTTP_WEBMCP" not in request.META:
                 return self._finish_page(exchange, await self._run_view(exchange))
-            if answer_now := await gateway.admit(exchange, request.META["HTTP_WEBMCP"]):
+            meta = request.META
+            if answer_now := await gateway.admit(
+                exchange, meta["HTTP_WEBMCP"], declared_size(meta)
+            ):
                 return exchange.respond(answer_now)
             if exchange.verb == "session":
                 return await exchange.offload(lambda: _session(exchange))
@@ -134,7 +137,7 @@ def _answer_of(exchange: DjangoExchange, response: Any) -> Answer:
 
 async def _remember(exchange: DjangoExchange, response: Any) -> None:
     answer = _answer_of(exchange, response)
-    session = vars(exchange.request).get("session")
+    session = getattr(exchange.request, "session", None)
     if not (getattr(session, "modified", False) or exchange.messages()):
         await gateway.remember(exchange, answer)
         return

@@ -18,14 +18,14 @@ T = TypeVar("T")
 
 
 class FlaskExchange(Exchange):
-    blocking = True
     rendered_template = False
     flashed: Sequence[dict[str, str]] = ()
 
     def __init__(self, surface: Surface, environ: dict[str, Any]) -> None:
+        Exchange.__init__(self, environ["REQUEST_METHOD"])
         self.surface = surface
         self.environ = environ
-        self.method = environ["REQUEST_METHOD"]
+        self.blocking = True
 
     @property
     def request(self) -> flask.Request:

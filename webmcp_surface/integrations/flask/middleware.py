@@ -1,4 +1,4 @@
-"""A WSGI layer around the whole app, and one `after_request` hook inside its request context."""
+"""A WSGI layer around the whole app, and two steps inside its request context."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,27 +10,40 @@ from werkzeug.wrappers import Response
 
 from webmcp_surface import assets, gateway
 from webmcp_surface.conclusions import conclude
+from webmcp_surface.envelopes import NO_STORE
 from webmcp_surface.exchange import Answer, current
-from webmcp_surface.integrations._shared import Aborted, collect
+from webmcp_surface.integrations._shared import Aborted, collect, declared_size
 from webmcp_surface.integrations.flask.exchange import FlaskExchange
 from webmcp_surface.surface import Surface
 from webmcp_surface.tag import with_injected_tag
 
 
 def install(app: flask.Flask, surface: Surface) -> None:
-    app.wsgi_app = _Layer(app, surface)  # type: ignore[method-assign]
-    dispatch_request = app.dispatch_request
+    dispatch_request, process_response = app.dispatch_request, app.process_response
 
+    # An error handler would lose to a blueprint's own catch-all.
     def dispatch_or_abort() -> Any:
         try:
             return dispatch_request()
         except Aborted as aborted:
             return aborted.response
 
-    # An error handler would lose to a blueprint's own catch-all.
+    # An `after_request` hook could not be sure to come before one that compresses.
+    def finish_and_process(response: flask.Response) -> flask.Response:
+        exchange = current.get()
+        if not isinstance(exchange, FlaskExchange):
+            return process_response(response)
+        if exchange.verb:
+            return _never_stored(process_response(_as_reply(exchange, response)))
+        if surface.settings.inject:
+            _inject(exchange, response)
+        if exchange.varies:
+            _vary(response)
+        return process_response(response)
+
+    app.wsgi_app = _Layer(app, surface).serve  # type: ignore[method-assign]
     app.dispatch_request = dispatch_or_abort  # type: ignore[method-assign]
-    # Hooks run from last to first, so the app's own see the response that its view made.
-    app.after_request_funcs.setdefault(None, []).insert(0, _after_request)
+    app.process_response = finish_and_process  # type: ignore[method-assign]
     flask.message_flashed.connect(_note_message, app)
     flask.template_rendered.connect(_note_template, app)
 
@@ -41,7 +54,7 @@ class _Layer:
         self._wsgi_app: WSGIApplication = app.wsgi_app
         self._surface = surface
 
-    def __call__(self, environ: dict[str, Any], start_response: StartResponse) -> Iterable[bytes]:
+    def serve(self, environ: dict[str, Any], start_response: StartResponse) -> Iterable[bytes]:
         exchange = FlaskExchange(self._surface, environ)
         path = environ.get("PATH_INFO", "")
         # A middleware further in may be the one that takes a prefix off the path.
@@ -58,7 +71,7 @@ class _Layer:
 
     async def _serve_script(self, exchange: FlaskExchange) -> Answer:
         environ = exchange.environ
-        answer = await gateway.admit(exchange, environ["HTTP_WEBMCP"])
+        answer = await gateway.admit(exchange, environ["HTTP_WEBMCP"], declared_size(environ))
         if answer is not None:
             return answer
         if exchange.verb == "session":
@@ -94,8 +107,9 @@ class _Layer:
 
 
 def _send(answer: Answer, start_response: StartResponse) -> Iterable[bytes]:
-    headers = [pair for pair in answer.headers if pair[0] != "Content-Length"]
-    headers.append(("Content-Length", str(len(answer.body))))
+    headers, length = list(answer.headers), ("Content-Length", str(len(answer.body)))
+    if length not in headers:
+        headers.append(length)
     start_response(f"{answer.status} {HTTP_STATUS_CODES.get(answer.status, 'Unknown')}", headers)
     return [answer.body]
 
@@ -109,22 +123,25 @@ def _answer_of(response: Response) -> Answer:
     return Answer(response.status_code, response.headers.to_wsgi_list(), body)
 
 
-def _after_request(response: Response) -> Response:
-    exchange = current.get()
-    if not isinstance(exchange, FlaskExchange):
-        return response
+def _as_reply(exchange: FlaskExchange, response: flask.Response) -> flask.Response:
     if exchange.answered and "WebMCP" in response.headers:
-        # One of the app's own hooks may have made every response cacheable.
-        if "no-store" not in response.headers.get("Cache-Control", ""):
-            response.headers["Cache-Control"] = "no-store, private"
         return response
-    if exchange.surface.settings.inject:
-        _inject(exchange, response)
-    if exchange.verb:
-        return exchange.respond(conclude(exchange, _answer_of(response)))
-    if exchange.varies:
+    _inject(exchange, response)
+    return exchange.respond(conclude(exchange, _answer_of(response)))
+
+
+def _never_stored(reply: flask.Response) -> flask.Response:
+    """One of the app's own hooks may make every response cacheable."""
+    if NO_STORE not in list(reply.headers):
+        reply.headers.set(*NO_STORE)
+    return reply
+
+
+def _vary(response: Response) -> None:
+    if response.headers.getlist("Vary"):
         response.vary.add("WebMCP")
-    return response
+    else:
+        response.headers.add("Vary", "WebMCP")
 
 
 def _inject(exchange: FlaskExchange, response: Response) -> None:

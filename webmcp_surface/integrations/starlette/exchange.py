@@ -25,6 +25,17 @@ def raw_headers(headers: Pairs) -> RawHeaders:
 _REPLY_HEADERS = raw_headers(HEADERS)
 
 
+def text_headers(headers: RawHeaders) -> Pairs:
+    """Without Content-Length, which `AnswerResponse` works out."""
+    if headers[:-1] == _REPLY_HEADERS and headers[-1][0] == b"content-length":
+        return HEADERS
+    return [
+        (name.decode("latin-1"), value.decode("latin-1"))
+        for name, value in headers
+        if name != b"content-length"
+    ]
+
+
 class AnswerResponse(Response):
     def __init__(self, answer: Answer) -> None:
         self.status_code, headers, self.body = answer
@@ -37,20 +48,18 @@ class AnswerResponse(Response):
 
 
 class StarletteExchange(Exchange):
-    # The script's request body, read before the app runs.
-    prefetched: bytes | None = None
-    _request: Request | None = None
     _session_before: dict[str, Any] | None = None
 
     def __init__(self, surface: Surface, scope: Scope) -> None:
+        Exchange.__init__(self, scope["method"])
         self.surface = surface
         self.scope = scope
-        self.method = scope["method"]
+        self._request: Request | None = None
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         # Mounts change the scope's root path as routing goes on.
         self._prefix: str = scope.get("root_path", "")
         path: str = scope["path"]
-        self._path = path if path.startswith(self._prefix) else self._prefix + path
+        self.app_path = path.removeprefix(self._prefix)
 
     @property
     def request(self) -> Request:
@@ -68,7 +77,7 @@ class StarletteExchange(Exchange):
         return self._prefix
 
     def path(self) -> str:
-        return self._path
+        return self._prefix + self.app_path
 
     def query_string(self) -> str:
         return str(self.scope["query_string"], "latin-1")
@@ -81,7 +90,7 @@ class StarletteExchange(Exchange):
             if isinstance(value, Request):
                 self._request, self.scope = value, value.scope
                 break
-        return self.path_params()
+        return self.scope.get("path_params", {})  # type: ignore[no-any-return]
 
     async def body(self, limit: int) -> bytes:
         if self.prefetched is not None:

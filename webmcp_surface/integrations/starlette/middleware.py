@@ -5,15 +5,19 @@ inner one sees the session and the user, and bodies before they are compressed. 
 response is sent, not when the app returns, so background tasks never delay a reply.
 """
 
+from collections.abc import Awaitable
+
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from webmcp_surface import assets, gateway
 from webmcp_surface.conclusions import conclude
-from webmcp_surface.doorways import too_large
-from webmcp_surface.envelopes import failure
 from webmcp_surface.errors import DeclarationError
 from webmcp_surface.exchange import MAX_RESPONSE_BYTES, PEEKS, Answer, current
-from webmcp_surface.integrations.starlette.exchange import AnswerResponse, StarletteExchange
+from webmcp_surface.integrations.starlette.exchange import (
+    AnswerResponse,
+    StarletteExchange,
+    text_headers,
+)
 from webmcp_surface.integrations.starlette.routing import RouteTable
 from webmcp_surface.surface import Surface
 from webmcp_surface.tag import with_injected_tag
@@ -36,7 +40,7 @@ class OuterLayer:
                 await self._check_at_startup(receive, send)
             return await self.app(scope, receive, send)
         exchange = StarletteExchange(self._surface, scope)
-        path = exchange.path()[len(exchange.prefix()) :]
+        path = exchange.app_path
         if path.startswith(assets.URL_PREFIX):
             answer = assets.serve(path, exchange.header("accept-encoding"))
             return await AnswerResponse(answer)(scope, receive, send)
@@ -47,13 +51,17 @@ class OuterLayer:
             request_line = exchange.headers.get(b"webmcp")
             if request_line is None:
                 return await self.app(scope, receive, _varying(exchange, send))
-            outbound = _Outbound(exchange, send, is_final=True)
-            answer_now = await _prefetch(exchange, receive) or await gateway.admit(
-                exchange, request_line.decode("latin-1")
-            )
+            # The whole body comes first, so that a cut upload claims no key and runs nothing.
+            message = await receive()
+            if message.get("more_body"):
+                message = await _rest_of_body(exchange, message, receive)
+            if message["type"] == "http.disconnect":
+                return None
+            body = exchange.prefetched = message.get("body", b"")
+            answer_now = await gateway.admit(exchange, request_line.decode("latin-1"), len(body))
             if answer_now is not None:
                 return await AnswerResponse(answer_now)(scope, receive, send)
-            await self.app(scope, replaying(exchange.prefetched or b"", receive), outbound.send)
+            await self.app(scope, replaying(body, receive), _Outbound(exchange, send, True).send)
         finally:
             current.reset(token)
             if exchange.replay_claim is not None:
@@ -74,49 +82,41 @@ class InnerLayer:
         self.app = app
         self._concludes = concludes
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         exchange = current.get()
         if scope["type"] != "http" or not isinstance(exchange, StarletteExchange):
-            return await self.app(scope, receive, send)
+            return self.app(scope, receive, send)
         exchange.scope = scope
         if verb := exchange.verb:
             if verb == "session":
-                answer = await exchange.to_thread(lambda: gateway.session_answer(exchange))
-                return await AnswerResponse(answer)(scope, receive, send)
+                return _send_session(exchange, receive, send)
             if verb in PEEKS:
                 exchange.begin_peek()
-            if b"accept-encoding" in exchange.headers:
-                scope["headers"] = [
-                    pair for pair in scope["headers"] if pair[0] != b"accept-encoding"
-                ]
+            # A route's or a mount's own middleware would compress what has yet to be read.
+            headers = scope["headers"] = list(scope["headers"])
+            accepted = (b"accept-encoding", exchange.headers.get(b"accept-encoding"))
+            if accepted in headers:
+                headers.remove(accepted)
             if self._concludes:
-                send = _Outbound(exchange, send, is_final=False).send
+                send = _Outbound(exchange, send, False).send
         if exchange.surface.settings.inject:
             scope["extensions"] = {**(scope.get("extensions") or {}), _TEMPLATE_INFO: {}}
             send = _Injector(exchange, send).send
-        await self.app(scope, receive, send)
+        return self.app(scope, receive, send)
 
 
-async def _prefetch(exchange: StarletteExchange, receive: Receive) -> Answer | None:
-    """Read the whole body first, so that a cut upload claims no key and runs nothing."""
-    limit = exchange.surface.settings.max_request_bytes
-    body: bytes | bytearray = b""
-    while True:
+async def _send_session(exchange: StarletteExchange, receive: Receive, send: Send) -> None:
+    answer = await exchange.to_thread(lambda: gateway.session_answer(exchange))
+    await AnswerResponse(answer)(exchange.scope, receive, send)
+
+
+async def _rest_of_body(exchange: StarletteExchange, message: Message, receive: Receive) -> Message:
+    """One message for a body that comes in parts. Reading stops past the limit."""
+    body = bytearray(message.get("body", b""))
+    while message.get("more_body") and len(body) <= exchange.surface.settings.max_request_bytes:
         message = await receive()
-        chunk = message.get("body", b"")
-        if body or message.get("more_body"):
-            body = body or bytearray()
-            body += chunk
-        else:
-            body = chunk
-        if len(body) > limit:
-            exchange.verb = "call"
-            return failure(exchange, too_large(limit))
-        if message["type"] == "http.disconnect":
-            return Answer(400, (), b"")
-        if not message.get("more_body"):
-            exchange.prefetched = bytes(body)
-            return None
+        body += message.get("body", b"")
+    return {"type": message["type"], "body": bytes(body)}
 
 
 def replaying(body: bytes, receive: Receive) -> Receive:
@@ -141,12 +141,14 @@ class _Collector:
     """Holds a response until it is whole."""
 
     _start: Message
-    _body: bytes | bytearray = b""
-    _is_sent = False
+    _body: bytes
+    _parts: bytearray | None
 
-    def __init__(self, exchange: StarletteExchange, send: Send) -> None:
+    def __init__(self, exchange: StarletteExchange, send: Send, is_final: bool = False) -> None:
         self._exchange = exchange
         self._send = send
+        self._is_final = is_final
+        self._parts = None
 
     def _is_whole_with(self, message: Message) -> bool:
         kind = message["type"]
@@ -156,23 +158,19 @@ class _Collector:
         if kind == _TEMPLATE_INFO:
             self._exchange.context = self._exchange.context or message["info"].get("context")
             return False
-        if self._is_sent:
-            raise OSError("The response is past the limit, and was answered already.")
-        more = message.get("more_body", False)
-        if more or self._body:
-            self._body = self._body or bytearray()
-            self._body += message.get("body", b"")
-        else:
-            self._body = message.get("body", b"")
-        self._is_sent = not more or len(self._body) > MAX_RESPONSE_BYTES
-        return self._is_sent
+        self._body, more = message.get("body", b""), message.get("more_body")
+        if more or self._parts is not None:
+            parts = self._parts = self._parts or bytearray()
+            if len(parts) > MAX_RESPONSE_BYTES:
+                raise OSError("The response is past the limit, and was answered already.")
+            parts += self._body
+            if more and len(parts) <= MAX_RESPONSE_BYTES:
+                return False
+            self._body = bytes(parts)
+        return True
 
     def _answer(self) -> Answer:
-        headers = [
-            (name.decode("latin-1"), value.decode("latin-1"))
-            for name, value in self._start.get("headers", ())
-            if name != b"content-length"
-        ]
+        headers = text_headers(list(self._start.get("headers", ())))
         return Answer(self._start["status"], headers, bytes(self._body))
 
     def _replace(self, answer: Answer) -> None:
@@ -184,21 +182,19 @@ class _Collector:
 class _Outbound(_Collector):
     """Makes any response that is not ours a reply. The final one is also recorded."""
 
-    def __init__(self, exchange: StarletteExchange, send: Send, *, is_final: bool) -> None:
-        self._exchange = exchange
-        self._send = send
-        self._is_final = is_final
-
     async def send(self, message: Message) -> None:
         if not self._is_whole_with(message):
             return
         exchange = self._exchange
         if _OURS not in self._start.get("headers", ()):
-            self._replace(await exchange.to_thread(lambda: conclude(exchange, self._answer())))
+            self._replace(await exchange.to_thread(self._conclusion))
         if self._is_final and exchange.replay_claim is not None:
             await gateway.remember(exchange, self._answer())
         await self._send(self._start)
-        await self._send({"type": "http.response.body", "body": bytes(self._body)})
+        await self._send({"type": "http.response.body", "body": self._body})
+
+    def _conclusion(self) -> Answer:
+        return conclude(self._exchange, self._answer())
 
 
 class _Injector(_Collector):
