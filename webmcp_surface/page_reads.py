@@ -72,8 +72,17 @@ def _state(exchange: Exchange, page: Page) -> Encoded:
     )
 
 
+class _NotOnPage(KeyError):
+    """A provider that reads a variable which this page's template lacks has no slice here."""
+
+
+class _Context(dict[str, object]):
+    def __missing__(self, name: str) -> object:
+        raise _NotOnPage(name)
+
+
 def _slices(exchange: Exchange, page: Page, with_untrusted: bool) -> dict[str, object]:
-    offered = {**page.values(), "context": exchange.template_context()}
+    offered = {**page.values(), "context": _Context(exchange.template_context())}
     slices: dict[str, object] = {}
 
     def add(key: str, value: object) -> None:
@@ -84,7 +93,10 @@ def _slices(exchange: Exchange, page: Page, with_untrusted: bool) -> dict[str, o
             continue
         arguments = provider.arguments(exchange.request, offered)
         if arguments is not None and exchange.allows(provider.conditions):
-            add(provider.key, exchange.resolve(provider.function, **arguments))
+            try:
+                add(provider.key, exchange.resolve(provider.function, **arguments))
+            except _NotOnPage:
+                continue
             if provider.filter is not None:
                 slices[provider.key] = provider.filter(slices[provider.key])
     for key, (value, untrusted) in exchange.published.items():

@@ -134,7 +134,6 @@ class WrappedDoorway(Doorway):
             return await self._typed.serve_agent(exchange, args, kwargs)
         submission = exchange.form_watch = Submission(exchange, None, path)
         if not self._is_posted:
-            await read_body(exchange)
             submission.send_token()
             return await self._typed.serve_agent(exchange, args, kwargs)
         if self.action.conditions:

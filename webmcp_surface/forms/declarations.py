@@ -80,7 +80,7 @@ class Declaration:
             ]
         mistakes = list(filter(None, map(self._choice_mistake, self.chosen or ())))
         if self.factory and is_async(self.factory):
-            mistakes.append("Its form factory is async. Use a plain function; it runs in a thread.")
+            mistakes.append("Its form factory is async. Use a plain function.")
         # A model's form keeps the file that its record already has.
         keeps_files = hasattr(self.form_class, "_meta") and (
             self.chosen is not None or self.is_view_of_kind("BaseUpdateView")

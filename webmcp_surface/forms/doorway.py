@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from webmcp_surface.doorways import Args, Doorway, Kwargs
@@ -48,7 +49,7 @@ class FormDoorway(Doorway):
 
     def schema(self, route: Route, bound: frozenset[str], settings: Settings) -> dict[str, Any]:
         declaration = self.declaration
-        schema = Sheet(declaration, declaration.declared, route.params).schema()
+        schema = Sheet(declaration, declaration.declared, {*route.params, *route.extras}).schema()
         path = {name: param.schema for name, param in route.params.items() if name not in bound}
         # The record that the path names may have a value for any field.
         may_edit = path and not declaration.is_view_of_kind("BaseCreateView")
@@ -62,7 +63,7 @@ class FormDoorway(Doorway):
     def describe(self, exchange: Exchange, response: Answer) -> dict[str, Any] | None:
         look = exchange.form_watch
         sheet = look.sheet(response.body) if isinstance(look, Look) else None
-        return sheet and exchange.surface.settings.schema_rewriter(sheet.schema())
+        return exchange.surface.settings.schema_rewriter(sheet.schema()) if sheet else None
 
     async def serve_person(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
         return await self.run_view(args, kwargs)
@@ -70,7 +71,11 @@ class FormDoorway(Doorway):
     async def serve_agent(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
         exchange.enter_view(args, kwargs)
         if exchange.verb == "describe":
-            return await self.run_view(args, kwargs)
+            # A view for posts alone may fail on a GET, which nobody but us would send.
+            with suppress(Exception):
+                if (response := await self.run_view(args, kwargs)) is not None:
+                    return response
+            return exchange.abort(exchange.respond(BLANK_PAGE))
         if self.action.conditions:
             await self.check_conditions(exchange)
         path = exchange.path_params()
@@ -86,7 +91,7 @@ class FormDoorway(Doorway):
             if not submission.has_stopped_view:
                 raise
             # What the view wrote, such as a count of failed attempts, is not rolled back.
-            return exchange.respond(BLANK_PAGE)
+            return exchange.deliver(exchange.respond(BLANK_PAGE))
         finally:
             exchange.mark("view")
 

@@ -84,11 +84,15 @@ class Library(ABC):
     def prefix(self, form: Any) -> str: ...
 
     @abstractmethod
-    def reads_post(self, form: Any, request: Any) -> bool:
-        """Whether a bound form may have been given the request's post, and not other data."""
+    def reads_post(self, form: Any) -> bool:
+        """False for a form that was plainly given other data than the request's post."""
 
     @abstractmethod
-    def rebind(self, form: Any, changes: Mapping[str, Sequence[str]]) -> None:
+    def given(self, form: Any) -> dict[str, list[str]]:
+        """What a bound form was given, as far as it is text."""
+
+    @abstractmethod
+    def rebind(self, form: Any, changes: Mapping[str, list[str]]) -> None:
         """Change what a bound form was given, before it is validated."""
 
     @abstractmethod

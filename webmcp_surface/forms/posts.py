@@ -44,7 +44,9 @@ def compose(sheet: Sheet, arguments: Mapping[str, Any], *, ignore_unknown: bool)
     reader = _Reader(sheet, ignore_unknown)
     values = reader.record(sheet.offered, _unwrapped(sheet, arguments), ())
     if reader.problems:
-        raise invalid_input(reader.missing | reader.problems)
+        # From its class alone, nobody can tell which fields the view will fill in.
+        missing = {} if sheet.fields is sheet.declaration.declared else reader.missing
+        raise invalid_input(missing | reader.problems)
     fixed = dict(sheet.declaration.fixed)
     buttons = [field for field in sheet.fields.values() if field.role is Role.BUTTON]
     pairs: list[tuple[str, str]] = []

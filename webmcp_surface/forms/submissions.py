@@ -10,11 +10,13 @@ from webmcp_surface.exchange import Exchange, Pairs
 from webmcp_surface.forms.declarations import Declaration
 from webmcp_surface.forms.fields import Library, Role, by_key
 from webmcp_surface.forms.posts import compose, plain_pairs
-from webmcp_surface.forms.sheets import Sheet, refusal_for
-from webmcp_surface.forms.watching import Look, Watch, controls_in, is_slow_to_draw, watching
+from webmcp_surface.forms.sheets import MOST_OPTIONS, Sheet, refusal_for
+from webmcp_surface.forms.watching import Look, Watch, controls_in, has_more_choices, watching
 
 # A view takes an empty post for no post.
 _NEVER_EMPTY = [("_webmcp", "1")]
+
+Lists = dict[str, list[str]]
 
 
 class Submission(Watch):
@@ -81,7 +83,7 @@ class Submission(Watch):
                 if self._sheet is None:
                     self._complete(self.declaration, library, form)
                 library.trust(form)
-            else:
+            elif library.reads_post(form):
                 self._others.append((library, form))
                 self._keep_optional_values(library, form)
 
@@ -113,9 +115,7 @@ class Submission(Watch):
             # The view may catch it.
             self._mistake = mistake
             raise
-        after = by_key(self._pairs)
-        changed = [key for key in before | after if before.get(key) != after.get(key)]
-        library.rebind(form, {key: after.get(key, []) for key in changed})
+        _change(library, form, before, by_key(self._pairs))
 
     def _keep_optional_values(self, library: Library, form: Any) -> None:
         """A second form must not be emptied in silence, and must not become valid by our doing."""
@@ -125,15 +125,14 @@ class Submission(Watch):
         fields = library.fields(twin).values()
         optional = [it for it in fields if it.role is Role.INPUT and not it.required]
         kept = [pair for field in optional if field.key not in posted for pair in field.kept()]
-        if library.reads_post(form, self.exchange.request):
-            library.rebind(form, by_key(kept))
+        _change(library, form, {}, by_key(kept))
 
     def drawing(self, library: Library, form: Any, name: str | None) -> None:
-        """Nobody will see a page that has errors."""
+        """Nobody will see a page that has errors, so a long list in it is not worth drawing."""
         if self._sheet and self._form and form is self._form[1] and library.errors(form):
             fields = self._sheet.fields
             drawn = fields.values() if name is None else [fields.get(name)]
-            if any(map(is_slow_to_draw, drawn)):
+            if any(has_more_choices(field, MOST_OPTIONS) for field in drawn):
                 self.stop_view()
 
     def raise_errors(self, *, moved_on: bool) -> None:
@@ -152,5 +151,14 @@ class Submission(Watch):
             return False
         if any(isinstance(it, type(self._form[1])) for it in self.forms[self._built_before :]):
             return False
-        controls = controls_in(page)
-        return any(field.key in controls for field in self._sheet.offered.values())
+        # A page of thanks may share a name or two with it, such as a newsletter's `email`.
+        controls, fields = controls_in(page), self._sheet.offered.values()
+        return 2 * sum(field.key in controls for field in fields) >= max(len(fields), 1)
+
+
+def _change(library: Library, form: Any, before: Lists, after: Lists) -> None:
+    """What the view itself has put in the form's data stays."""
+    given = library.given(form)
+    keys = [key for key in before | after if before.get(key) != after.get(key)]
+    if changes := {key: after.get(key, []) for key in keys if given.get(key) == before.get(key)}:
+        library.rebind(form, changes)

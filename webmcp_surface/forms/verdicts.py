@@ -57,7 +57,10 @@ def judge(exchange: Exchange, action: Action, response: Answer) -> None:
             raise CallError("The site did not do it.")
     elif submission is not None and not action.read_only and exchange.reply is None:
         _refuse_failing_json(response)
-        if not (is_praised or (not messages and _shows_success(submission, response))):
+        # Flask's plain `flash` says both "Saved" and "Wrong password".
+        is_doubted = submission.is_shown_again(response.body) or (messages and not is_praised)
+        has_sign = is_praised or _shows_success(submission, response)
+        if "success" not in levels and (is_doubted or not has_sign):
             raise _unconfirmed("Unconfirmed: the site gave no sign of success or failure.")
 
 
@@ -67,11 +70,9 @@ def _shows_success(submission: Submission, response: Answer) -> bool:
         return True
     declaration = submission.declaration
     # That a CSRF token was valid says nothing of the work, unless a generic view acts on it.
-    if declaration is None or (
-        declaration.is_empty and not declaration.is_view_of_kind("FormMixin")
-    ):
-        return False
-    return not submission.is_shown_again(response.body)
+    return declaration is not None and (
+        not declaration.is_empty or declaration.is_view_of_kind("FormMixin")
+    )
 
 
 def _refuse_failing_json(response: Answer) -> None:

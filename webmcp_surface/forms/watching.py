@@ -11,7 +11,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 from webmcp_surface.errors import DeclarationError
 from webmcp_surface.exchange import Answer, Exchange, current
@@ -27,6 +27,10 @@ _SLOW_TO_DRAW = 1000
 _CONTROL = re.compile(rb"<(input|select|textarea)\s([^<>]*)", re.IGNORECASE)
 _NAME = re.compile(rb"""(?<![\w-])name=["']?([^"'\s]+)""", re.IGNORECASE)
 _PICKER = re.compile(rb"""(?<![\w-])type=["']?(?:radio|checkbox)""", re.IGNORECASE)
+
+
+class ViewStopped(Exception):
+    """The rest of the view would only render a page that nobody sees."""
 
 
 def report(owner: type, name: str, tell: Callable[[Watch, Any], None]) -> None:
@@ -63,8 +67,8 @@ def controls_in(html: bytes) -> dict[str, bool]:
     return controls
 
 
-def is_slow_to_draw(field: Field | None) -> bool:
-    return bool(field and field.is_choice and field.options(_SLOW_TO_DRAW, _SLOW_TO_DRAW + 1))
+def has_more_choices(field: Field | None, count: int) -> bool:
+    return bool(field and field.is_choice and field.options(count, count + 1))
 
 
 class Watch:
@@ -95,7 +99,7 @@ class Watch:
     @functools.cached_property
     def made(self) -> Any:
         """The factory's form. It is asked for only once the view has let the visitor in."""
-        factory = self.declaration and self.declaration.factory
+        factory = self.declaration.factory if self.declaration else None
         if factory is None:
             return None
         with watching(self.exchange, None), self.exchange.poster().as_get() as request:
@@ -112,10 +116,11 @@ class Watch:
             isinstance(form, type(made)) and library.prefix(form) == library.prefix(made)
         )
 
-    def stop_view(self) -> None:
-        """Where the framework has no exception for this, the view goes on."""
+    def stop_view(self) -> NoReturn:
+        """The framework's own way out comes first, where it has one."""
         self.has_stopped_view = True
         self.exchange.abort(self.exchange.respond(BLANK_PAGE))
+        raise ViewStopped
 
 
 class Look(Watch):
@@ -143,7 +148,7 @@ class Look(Watch):
         self._drawn |= self._fields.keys() if name is None else {name}
         offered = self.declaration.offered(self._fields, ()).values()
         undecided = any(it.name not in self._shown({}) and _has_choices(it) for it in offered)
-        if not undecided or is_slow_to_draw(self._fields.get(name or "")):
+        if not undecided or has_more_choices(self._fields.get(name or ""), _SLOW_TO_DRAW):
             self.stop_view()
 
     def _shown(self, controls: Mapping[str, bool]) -> set[str]:

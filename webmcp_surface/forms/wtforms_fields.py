@@ -164,7 +164,7 @@ class WTField(Field):
         if self.is_choice:
             return self.write(self._selected(), key)
         # `DecimalField` would round to the places that it shows.
-        if self.kind == "boolean" or type(field)._value is wtforms.DecimalField._value:
+        if self.kind == "boolean" or type(field)._value.__qualname__ == "DecimalField._value":
             return self.write(field.data, key)
         return [(key, "" if getattr(field.widget, "hide_value", False) else str(field._value()))]
 
@@ -173,6 +173,8 @@ class WTField(Field):
         data = self.field.data
         if data is None or data == []:
             return None
+        if getattr(self.field, "coerce", None) in (str, int):
+            return data
         selected = [choice[0] for choice in self.field.iter_choices() if choice[2]]
         if self.multiple:
             return selected if len(selected) >= len(data) else data
@@ -205,7 +207,7 @@ class WTField(Field):
             zone = field._resolve_tz() if hasattr(field, "_resolve_tz") else None
             if zone is not None and isinstance(value, datetime.datetime) and value.tzinfo:
                 value = value.astimezone(zone)
-            return value.strftime(field.format[0])
+            return str(value.strftime(field.format[0]))
         if self.kind != "number" or isinstance(value, str):
             return str(value)
         text = format(Decimal(str(value)), "f")

@@ -1,6 +1,6 @@
 """WTForms and Flask-WTF. They have no signals, so importing this wraps three of their methods."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import wtforms
@@ -24,7 +24,7 @@ class WTForms(Library):
         return declared_fields(form_class)
 
     def fields(self, form: Any) -> dict[str, Field]:
-        is_bound = self.reads_post(form, None)
+        is_bound = self.reads_post(form)
         return {
             name: WTField(name, field.name, unbound_copy(field) if is_bound else field)
             for name, field in form._fields.items()
@@ -33,13 +33,14 @@ class WTForms(Library):
     def prefix(self, form: Any) -> str:
         return str(form._prefix)
 
-    def reads_post(self, form: Any, request: Any) -> bool:
+    def reads_post(self, form: Any) -> bool:
         return any(field.raw_data is not None for field in _walk(form))
 
-    def rebind(self, form: Any, changes: Mapping[str, Sequence[str]]) -> None:
-        data = _FormData({it.name: list(it.raw_data) for it in _walk(form) if it.raw_data})
-        data.update({key: list(texts) for key, texts in changes.items()})
-        data = _FormData({key: texts for key, texts in data.items() if texts})
+    def given(self, form: Any) -> dict[str, list[str]]:
+        return {field.name: list(field.raw_data) for field in _walk(form) if field.raw_data}
+
+    def rebind(self, form: Any, changes: Mapping[str, list[str]]) -> None:
+        data = _FormData({key: it for key, it in {**self.given(form), **changes}.items() if it})
         for name, field in form._fields.items():
             is_nested = isinstance(field, wtforms.FormField | wtforms.FieldList)
             if field.name in changes or (
@@ -56,7 +57,10 @@ class WTForms(Library):
 
     def errors(self, form: Any) -> dict[tuple[str, ...], list[str]]:
         errors: dict[tuple[str, ...], list[str]] = {}
-        for path, message in _messages(form.errors, ()):
+        # `DataRequired` replaces the reason that a value could not be read with "required".
+        unread = {name: it.process_errors for name, it in form._fields.items() if it.errors}
+        told = {name: unread.get(name) or messages for name, messages in form.errors.items()}
+        for path, message in _messages(told, ()):
             errors.setdefault(path, []).append(message)
         return errors
 
@@ -101,8 +105,9 @@ def _validating(watch: Watch, form: Any) -> None:
 def _drawing(watch: Watch, field: Any) -> None:
     """A field doesn't know its form in every version."""
     for form in watch.forms:
-        if isinstance(form, BaseForm) and getattr(form, field.short_name, None) is field:
-            watch.drawing(LIBRARY, form, field.short_name)
+        for name, own in vars(form).get("_fields", {}).items():
+            if own is field:
+                watch.drawing(LIBRARY, form, name)
 
 
 report(BaseForm, "__init__", lambda watch, form: watch.built(form))

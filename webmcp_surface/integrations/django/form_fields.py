@@ -4,14 +4,14 @@ import datetime
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 from django import forms
 from django.core import validators
 from django.db import models
 from django.forms.widgets import ChoiceWidget
-from django.utils.choices import flatten_choices
+from django.utils.choices import BlankChoiceIterator, flatten_choices
 
 from webmcp_surface.exchange import Pairs
 from webmcp_surface.forms.fields import Field, Option, Role
@@ -47,8 +47,11 @@ _EMAIL_LENGTH = 320
 class DjangoField(Field):
     """Without `bound`, a field as its class declares it, which never makes a query."""
 
-    def __init__(self, name: str, key: str, field: Any, bound: Any = None) -> None:
-        self.name, self.key, self._field, self._bound = name, key, field, bound
+    def __init__(
+        self, name: str, key: str, field: Any, model: Any = None, bound: Any = None
+    ) -> None:
+        self.name, self.key, self._field = name, key, field
+        self._model, self._bound = model, bound
         widget = field.widget
         # The admin wraps the widgets of relations.
         self._widget = getattr(widget, "widget", widget)
@@ -82,7 +85,10 @@ class DjangoField(Field):
         field = self._field
         formats = [name for base, name in _FORMATS if isinstance(field, base)]
         limits: dict[str, Any] = {"format": formats[0]} if formats else {}
-        for validator in (*field.validators, *self._model_validators):
+        # A model's own validators run too, but its form's fields don't carry them.
+        columns = self._model._meta.concrete_fields if self._model else ()
+        declared = next((it._validators for it in columns if it.name == self.name), ())
+        for validator in (*field.validators, *declared):
             limit = getattr(validator, "limit_value", None)
             if not isinstance(limit, int | float | Decimal) or limit in _IMPLIED_BOUNDS:
                 continue
@@ -96,23 +102,14 @@ class DjangoField(Field):
             limits["pattern"] = field.regex.pattern
         return limits
 
-    # A model's own validators run too, but its form's fields don't carry them.
-    _model_validators: Sequence[Any] = ()
-
-    def of_model(self, model: Any) -> "DjangoField":
-        columns = model._meta.concrete_fields if model else ()
-        self._model_validators = next(
-            (it._validators for it in columns if it.name == self.name), ()
-        )
-        return self
-
     def options(self, start: int, stop: int) -> Sequence[Option] | None:
         field, widget = self._field, self._widget
         # An autocomplete widget overrides this, so as not to list its choices.
         if getattr(type(widget), "optgroups", None) is not ChoiceWidget.optgroups:
             return None
         choices = widget.choices
-        if self._bound is None and not isinstance(choices, list):
+        spelled_out = choices.choices if isinstance(choices, BlankChoiceIterator) else choices
+        if self._bound is None and not isinstance(spelled_out, list):
             return None
         if isinstance(choices, forms.models.ModelChoiceIterator):
             rows = field.queryset[start:stop] if field.queryset is not None else ()
@@ -165,9 +162,10 @@ def _has_integer_keys(field: Any) -> bool:
 
 def _posted(field: Any, widget: Any, key: str, value: Any) -> Iterator[tuple[str, str]]:
     if isinstance(widget, forms.MultiWidget):
-        parts = value if isinstance(value, list | tuple) else widget.decompress(value)
+        parts: Any = value if isinstance(value, list | tuple) else widget.decompress(value)
         fields = getattr(field, "fields", None) or [forms.Field()] * len(widget.widgets)
-        places = zip(fields, widget.widgets, widget.widgets_names, chain(parts, [None] * 99))  # noqa: B905
+        padded = chain(parts, repeat(None))
+        places = zip(fields, widget.widgets, vars(widget)["widgets_names"], padded, strict=False)
         for its_field, its_widget, suffix, part in places:
             yield from _posted(its_field, its_widget, key + suffix, part)
     elif isinstance(widget, forms.CheckboxInput):

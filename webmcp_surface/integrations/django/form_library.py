@@ -1,11 +1,12 @@
 """Django's forms. Django has no signal for them, so importing this wraps four of their methods."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.utils import translation
+from django.utils.datastructures import MultiValueDict
 
 from webmcp_surface.forms.fields import Field, Library
 from webmcp_surface.forms.watching import Watch, report
@@ -18,7 +19,7 @@ class DjangoForms(Library):
     def declared(self, form_class: Any) -> dict[str, Field]:
         prefix = f"{form_class.prefix}-" if form_class.prefix else ""
         return {
-            name: DjangoField(name, prefix + name, field).of_model(_model_of(form_class))
+            name: DjangoField(name, prefix + name, field, _model_of(form_class))
             for name, field in form_class.base_fields.items()
         }
 
@@ -26,23 +27,30 @@ class DjangoForms(Library):
         # `form[name]` would keep each bound field, with an initial value that the view may change.
         bound = [field.get_bound_field(form, name) for name, field in form.fields.items()]
         return {
-            it.name: DjangoField(it.name, it.html_name, it.field, it).of_model(_model_of(form))
+            it.name: DjangoField(it.name, it.html_name, it.field, _model_of(form), it)
             for it in bound
         }
 
     def prefix(self, form: Any) -> str:
         return form.prefix or ""
 
-    def reads_post(self, form: Any, request: Any) -> bool:
+    def reads_post(self, form: Any) -> bool:
         return "csrfmiddlewaretoken" in form.data
 
-    def rebind(self, form: Any, changes: Mapping[str, Sequence[str]]) -> None:
-        if changes and hasattr(form.data, "setlist"):
+    def given(self, form: Any) -> dict[str, list[str]]:
+        if hasattr(form.data, "lists"):
+            return dict(form.data.lists())
+        return {key: it if isinstance(it, list) else [it] for key, it in form.data.items()}
+
+    def rebind(self, form: Any, changes: Mapping[str, list[str]]) -> None:
+        if hasattr(form.data, "lists"):
             form.data = form.data.copy()
             for key, texts in changes.items():
-                form.data.setlist(key, list(texts))
-                if not texts:
-                    del form.data[key]
+                form.data.pop(key, None)
+                form.data.update(MultiValueDict({key: texts}))
+        else:
+            changed = {key: it[0] if len(it) == 1 else it or None for key, it in changes.items()}
+            form.data = {**form.data, **changed}
 
     def errors(self, form: Any) -> dict[tuple[str, ...], list[str]]:
         return {
