@@ -1,4 +1,5 @@
 import flask
+from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template import engines
@@ -7,6 +8,11 @@ from django.urls import path
 from tests.support import django_setup  # noqa: F401
 from webmcp_surface import agent_action
 from webmcp_surface.testing import AgentClient
+
+
+class Note(forms.Form):
+    text = forms.CharField()
+    pinned = forms.BooleanField(required=False)
 
 
 def page(request, source="", status=200, **context):

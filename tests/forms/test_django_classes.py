@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 from django.urls import path
 from django.views import View, generic
 
-from tests.forms.support import page, publish, schema_of
+from tests.forms.support import Note, page, publish, schema_of
 from webmcp_surface import agent_action
 
 TEMPLATES = [
@@ -104,11 +104,6 @@ def test_permission_mixins_refuse(django_site, group, name, error):
     assert agent.call("edit_group", pk=group.pk, name="New")["error"] == error
     assert agent.call("delete_group", pk=group.pk)["error"] == error
     assert [it.name for it in Group.objects.all()] == ["Old"]
-
-
-class Note(forms.Form):
-    text = forms.CharField()
-    pinned = forms.BooleanField(required=False)
 
 
 def test_a_form_view_that_picks_its_class_for_each_request(django_site):

@@ -11,6 +11,10 @@ FORM_TYPE = "application/x-www-form-urlencoded"
 
 
 class Poster(ABC):
+    def __init__(self, exchange: Any) -> None:
+        self._exchange = exchange
+        self._request = exchange.request
+
     @abstractmethod
     def as_get(self) -> AbstractContextManager[Any]:
         """The request as a GET with no body, which leaves no trace in the session or messages."""

@@ -164,8 +164,8 @@ class Sheet:
         return f"{message} ({choice_hint(wrong[0] if wrong else None, named)})"
 
 
-def refusal_for(errors: Errors) -> CallError:
-    return CallError(f"The site refused what this tool can't change. {_summary(errors)}")
+def refusal_for(errors: Errors, code: str = "refused") -> CallError:
+    return CallError(f"This tool can't set what the site asks for. {_summary(errors)}", code=code)
 
 
 def offered_members(field: Field) -> dict[str, Field]:

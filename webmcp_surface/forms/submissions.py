@@ -136,14 +136,14 @@ class Submission(Watch):
                 self.stop_view()
 
     def raise_errors(self, *, moved_on: bool) -> None:
-        """A page may try several forms on one post, so another's errors count only if it stays."""
+        """A view may need another form as well, or only have tried it on the same post."""
         if self._mistake is not None:
             raise self._mistake
         if self._form and self._sheet and (errors := self._form[0].errors(self._form[1])):
             raise self._sheet.error_for(errors, self._pairs)
         for library, form in () if moved_on and self._form else self._others:
             if errors := library.errors(form):
-                raise refusal_for(errors)
+                raise refusal_for(errors, "outcome_unknown" if self._form else "refused")
 
     def is_shown_again(self, page: bytes) -> bool:
         """Whether the page has the posted form, and not a fresh one, as after a refusal."""

@@ -11,15 +11,11 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404, QueryDict
 from django.utils.datastructures import MultiValueDict
 
-from webmcp_surface.exchange import Exchange, Pairs
+from webmcp_surface.exchange import Pairs
 from webmcp_surface.forms.posters import FORM_TYPE, Poster
 
 
 class DjangoPoster(Poster):
-    def __init__(self, exchange: Exchange) -> None:
-        self._exchange = exchange
-        self._request = exchange.request
-
     @contextmanager
     def as_get(self) -> Iterator[Any]:
         request = copy.copy(self._request)

@@ -14,17 +14,12 @@ from werkzeug.exceptions import HTTPException
 
 from webmcp_surface.exchange import Pairs
 from webmcp_surface.forms.posters import FORM_TYPE, Poster
-from webmcp_surface.integrations.flask.exchange import FlaskExchange
 
 # What Werkzeug works out from the body or the query, and keeps.
 _DERIVED = ("values", "data", "stream", "content_length", "_parsed_content_type", "_cached_json")
 
 
 class FlaskPoster(Poster):
-    def __init__(self, exchange: FlaskExchange) -> None:
-        self._exchange = exchange
-        self._request: Any = exchange.request
-
     @contextmanager
     def as_get(self) -> Iterator[Any]:
         request, session, exchange = self._request, flask.session, self._exchange

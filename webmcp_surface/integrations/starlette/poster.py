@@ -10,15 +10,11 @@ from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from webmcp_surface.exchange import Exchange, Pairs
+from webmcp_surface.exchange import Pairs
 from webmcp_surface.forms.posters import FORM_TYPE, Poster
 
 
 class StarlettePoster(Poster):
-    def __init__(self, exchange: Exchange) -> None:
-        self._exchange = exchange
-        self._request = exchange.request
-
     @contextmanager
     def as_get(self) -> Iterator[Any]:
         scope = {**self._request.scope, "method": "GET"}
