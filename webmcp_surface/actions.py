@@ -35,6 +35,8 @@ View = Callable[..., Any]
 
 # `functools.wraps` copies this attribute, so it shows through the decorators above ours.
 ACTIONS = "__webmcp_actions__"
+# On a function that has been decorated, to notice a route that leads to it and not to its wrapper.
+DECORATED_AS = "__webmcp_decorated_as__"
 _ADVISED_NAME_LENGTH = 30
 
 
@@ -171,4 +173,6 @@ def _wrap(action: Action) -> View:
 
     wrapper = functools.wraps(view)(in_async_code if action.is_async else in_sync_code)
     setattr(wrapper, ACTIONS, (*action.inner_actions, action))
+    if inspect.isfunction(view) and not action.is_existing_view:
+        setattr(view, DECORATED_AS, action)
     return wrapper

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from webmcp_surface import state
-from webmcp_surface.actions import Action
+from webmcp_surface.actions import DECORATED_AS, Action
 from webmcp_surface.boundaries import AgentBoundary, find_boundary
 from webmcp_surface.errors import DeclarationError, DeclarationWarning, raise_mistakes
 from webmcp_surface.replay import ReplayStore, open_store
@@ -86,7 +86,9 @@ class Surface:
         routes = list(self._routes())
         self._check_settings({route.name for route in routes})
         tools: dict[str, Tool] = {}
-        for action, (route, method) in _best_routes(routes).items():
+        routed = _best_routes(routes)
+        _check_decorator_order(routes, routed)
+        for action, (route, method) in routed.items():
             if rival := tools.get(action.name):
                 raise DeclarationError(
                     f"{rival.action.culprit} ({rival.route.url}) and {action.culprit} "
@@ -164,6 +166,14 @@ class Surface:
             ),
             any(provider.untrusted for provider in providers),
         )
+
+
+def _check_decorator_order(routes: Iterable[Route], routed: Collection[Action]) -> None:
+    for route in routes:
+        action = getattr(route.view, DECORATED_AS, None)
+        if action is not None and action not in routed:
+            why = f"{route.url} leads to the bare function. Put @agent_action below the route's decorator."
+            raise_mistakes(action.culprit, [why])
 
 
 def _best_routes(routes: Iterable[Route]) -> dict[Action, tuple[Route, str | None]]:

@@ -7,7 +7,7 @@ from typing import Any
 import django
 from django import forms
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIHandler
+from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.db import connection, models
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template import engines
@@ -97,13 +97,12 @@ def _page(source: str) -> Any:
 
 def _handler(middleware: list[str], urlpatterns: list[Any]) -> WSGIHandler:
     """An app with its own middleware and URLs."""
-    urlconf = types.ModuleType("urls")
-    vars(urlconf)["urlpatterns"] = urlpatterns
+    urls = types.ModuleType("urls")
+    vars(urls)["urlpatterns"] = urlpatterns
 
-    class Request(WSGIHandler.request_class):  # type: ignore[name-defined, misc]
-        pass
+    class Request(WSGIRequest):
+        urlconf: Any = urls
 
-    Request.urlconf = urlconf
     settings.MIDDLEWARE = middleware
     handler = WSGIHandler()
     handler.request_class = Request

@@ -162,7 +162,8 @@ def the_rest(rounds: int) -> Iterator[Outcome]:
     }
     yield Outcome("Errors on Starlette", race(errors, rounds, status=422), [])
 
-    django, times = django_apps.ours(), {}
+    django = django_apps.ours()
+    times: dict[str, Timing] = {}
     for count in (1000, 10_000):
         django_apps.stock_products(count)
         times |= race({f"queryset, {count:,} rows": _wsgi(django, lambda: search(1, TOOL))}, rounds)

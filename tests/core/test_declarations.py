@@ -85,6 +85,14 @@ def test_a_write_on_a_route_that_takes_only_get():
         flask_site(agent_action(documented()), methods=["GET"]).open("/")
 
 
+def test_the_decorator_above_the_routes():
+    view = documented()
+    agent_action(view)
+
+    with pytest.raises(DeclarationError, match="below the route's decorator"):
+        flask_site(view).open("/")
+
+
 def test_a_parameter_with_no_type():
     @agent_action
     def rename(title):

@@ -49,7 +49,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
         if (error.name or "").partition(".")[0] not in _EXTRA:
             raise
         raise SetupError(
-            f"{error.name} is not installed. Run: pip install 'webmcp-surface[bench]'"
+            f"{error.name} is not installed. Install webmcp-surface with its [bench] extra."
         ) from None
     parser = argparse.ArgumentParser(f"{_PROGRAM} {arguments[0]}", description=summary)
     command.add_arguments(parser)

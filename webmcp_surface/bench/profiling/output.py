@@ -129,5 +129,5 @@ def _otlp() -> ModuleType:
     try:
         from webmcp_surface.bench.profiling import otlp
     except ModuleNotFoundError:
-        raise SetupError("--otlp needs an extra. Run: pip install 'webmcp-surface[otlp]'") from None
+        raise SetupError("--otlp needs webmcp-surface installed with its [otlp] extra.") from None
     return otlp
