@@ -86,4 +86,4 @@ def test_a_missing_extra_says_how_to_install_it():
         [sys.executable, "-c", code, "run"], cwd=ROOT, capture_output=True, text=True
     )
     assert done.returncode == 2
-    assert "webmcp-surface[bench]" in done.stderr
+    assert "[bench] extra" in done.stderr
