@@ -1,0 +1,1 @@
+"""Seeded, damaged input for everything that the project parses."""

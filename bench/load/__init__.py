@@ -1,0 +1,1 @@
+"""Many agents at once on real servers, while workers are killed."""
