@@ -1,4 +1,4 @@
-"""The site on each framework as an ASGI app, with a form view as that framework's users write it."""
+"""The site on each framework as an ASGI app, with a form view in the style of that framework."""
 
 from typing import Any
 
