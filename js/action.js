@@ -29,7 +29,7 @@ export async function callAction(action, needsToken, { id, input, signal }) {
   const prepared = prepare(action, input);
   if (prepared.problems) return { reply: invalidInput(prepared.problems) };
   const { exchange } = prepared;
-  const mark = exchange.write ? fingerprint([action.name, action.bound, input]) : "";
+  const mark = exchange.write ? fingerprint([action.name, action.url, input]) : "";
   if (inDoubt.get(mark)) {
     const message = "The same call was interrupted and may have run.";
     return { reply: failure("refused", "Check get_page_state before calling again.", { message }) };
@@ -71,7 +71,7 @@ async function showOutcome(id, action, exchange, envelope, reply) {
 
   const [state, note] = await Promise.all([
     envelope.room ? readChanges(action.name, envelope.room, show?.url) : undefined,
-    show && follow(id, show),
+    show && follow(id, show, exchange.url),
   ]);
   if (state) reply.state = state;
   if (note) reply.tab = note;

@@ -35,14 +35,13 @@ export function boundUrl(action) {
 }
 
 /** @param {Action} action @param {Record<string, unknown>} input */
-function fillPath({ url, path: patterns = {}, bound = {} }, input) {
+function fillPath({ url, path: patterns = {} }, input) {
   const rest = { ...input };
   /** @type {Record<string, string>} */
   const problems = {};
   const path = url.replace(PARAMETER, (_, name) => {
-    const isBound = Object.hasOwn(bound, name);
-    const value = isBound ? bound[name] : input[name];
-    if (!isBound) delete rest[name];
+    const value = input[name];
+    delete rest[name];
     const problem = pathProblem(value, patterns[name]);
     if (problem) problems[name] = problem;
     return problem ? "" : String(value).split("/").map(encodeURIComponent).join("/");

@@ -24,9 +24,14 @@ export function compareOutside(next, samePath) {
   // A script that arrives in a region would not run.
   if (liveRegions(next).some((region) => region.querySelector(INLINE_SCRIPT))) return null;
   const wanted = outline(next, []);
-  const shown = outline(document, [...document.body.children].slice(next.body.childElementCount));
+  const shown = outline(document, blocks(document).slice(blocks(next).length));
   if (shown.text !== wanted.text) return null;
   return shown.controls.map((control, index) => [control, wanted.controls[index]]);
+}
+
+/** @param {Document} page */
+function blocks(page) {
+  return [...page.body.children].filter((child) => !child.matches(`${UNSEEN}, [${KEEP}]`));
 }
 
 /**

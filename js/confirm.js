@@ -24,9 +24,7 @@ button:last-child { color: var(--paper); background: var(--accent); border-color
  * @returns {Promise<boolean>}
  */
 export function askPerson(action, input, signal) {
-  const bound = Object.entries(action.bound ?? {});
-  const values = [...bound.filter(([name]) => action.url.includes(`{${name}}`)), ...Object.entries(input)];
-  const rows = values.flatMap(([name, value]) => [
+  const rows = Object.entries(input).flatMap(([name, value]) => [
     element("dt", {}, visible(name)),
     element("dd", {}, visible(value)),
   ]);

@@ -22,8 +22,7 @@ small { display: block; font-size: 12px; color: var(--quiet); }
 .calls li { display: flex; justify-content: space-between; gap: 16px; }
 .failed { color: var(--bad); }
 p { margin: 0; padding: 0 12px; font-size: 13px; }
-p:not(:empty) { padding-bottom: 8px; }
-a { color: var(--accent); }`;
+p:not(:empty) { padding-bottom: 8px; }`;
 
 export function watchForDock() {
   const summary = element("summary", {});

@@ -4,7 +4,7 @@
 
 /** @import { Reply } from "./protocol.js" */
 
-export const CHECK_FIRST = "It may have run. Check get_page_state before calling again.";
+const CHECK_FIRST = "It may have run. Check get_page_state before calling again.";
 const SIGN_IN = "Ask the person to sign in.";
 
 /** @type {Record<number, [error: string, advice: string]>} */

@@ -8,7 +8,7 @@ import { PATIENCE_MS, address, announce, read } from "./protocol.js";
 import { Queue } from "./queue.js";
 import { syncTools } from "./tools.js";
 import { unsaved } from "./typing.js";
-import { parse, planBody, planRegions } from "./update.js";
+import { keepTags, parse, planBody, planRegions } from "./update.js";
 
 /** @import { Envelope, Show } from "./protocol.js" */
 
@@ -22,13 +22,14 @@ let newest = 0;
 /**
  * @param {number} call the call's number; an older call never undoes a newer one's page
  * @param {Show} show with neither `url` nor `html`, the page is refreshed
+ * @param {string} route the URL that was called
  * @returns {Promise<string | void>} a note for the agent if the tab is out of date
  */
-export function follow(call, show) {
+export function follow(call, show, route) {
   return updates.run(true, async () => {
     if (call < newest) return;
     newest = call;
-    const note = await choose(show).catch((error) => {
+    const note = await choose(show, route).catch((error) => {
       reportError(error);
       return STUCK;
     });
@@ -55,12 +56,11 @@ export function watchHistory() {
   });
 }
 
-/** @param {Show} show */
-async function choose({ url, html }) {
+/** @param {Show} show @param {string} route */
+async function choose({ url, html }, route) {
   if (url) return visit(url, html);
-  if (html !== undefined) return showPosted(html);
-  const pending = destination();
-  if (pending) return;
+  if (html !== undefined) return showPosted(html, route);
+  if (destination()) return;
   return currentManifest()?.once ? refreshFromStateUrl() : visit(location.href);
 }
 
@@ -73,10 +73,7 @@ async function visit(url, html, shownPath = location.pathname) {
     if (from !== address(location.href)) return;
     // Navigating now would swap a working page for an error page.
     if (/unreachable|server_error/.test(page.reply?.error ?? "")) return STUCK;
-    if (await showInPlace(url, page, pathOf(url) === shownPath)) {
-      setDestination(null);
-      return void (await syncTools({ known: page.manifest }));
-    }
+    if (await showInPlace(url, page, pathOf(url) === shownPath)) return;
   }
   if (unsaved().length) {
     setDestination(null);
@@ -99,12 +96,16 @@ async function showInPlace(url, { html, consumes, manifest }, samePath) {
     return false;
   }
   // Flash messages are used up only now that they are sure to be seen.
-  if (consumes && !manifest?.once) return showInPlace(url, await ordinaryGet(url), samePath);
+  if (consumes && !manifest?.once) {
+    return showInPlace(url, { html: await ordinaryGet(url), manifest }, samePath);
+  }
+  setDestination(null);
   update.apply(url, () => record(url));
+  await syncTools({ known: manifest });
   return true;
 }
 
-/** @param {string} url @returns {Promise<Envelope>} */
+/** @param {string} url */
 async function ordinaryGet(url) {
   const response = await fetch(url, {
     headers: { Accept: "text/html" },
@@ -112,13 +113,15 @@ async function ordinaryGet(url) {
     redirect: "manual",
     signal: AbortSignal.timeout(PATIENCE_MS),
   });
-  return response.ok ? { html: await response.text() } : {};
+  return response.ok ? response.text() : undefined;
 }
 
-/** Show a page that a POST rendered, which has no URL to go to. @param {string} html */
-async function showPosted(html) {
+/** Show a page that a POST rendered, which has no URL. @param {string} html @param {string} route */
+async function showPosted(html, route) {
   const next = parse(html);
   if (!next) return STUCK;
+  // A form that posts to its own page leaves that page's state readable.
+  if (pathOf(route) === location.pathname) keepTags(next);
   const regions = planRegions(next, false);
   const update = regions?.whole ? regions : planBody(next);
   if (!update) return TYPING;
@@ -133,12 +136,11 @@ async function refreshFromStateUrl() {
   if (!url || !liveRegions(document).length) return STUCK;
   const { html } = await read({ kind: "page", url });
   const next = html === undefined ? null : parse(html);
-  const update = next && planRegions(next, true);
-  if (!update?.whole) {
-    update?.apply(url);
-    return STUCK;
-  }
-  update.apply(url, () => record(url));
+  if (!next) return STUCK;
+  keepTags(next);
+  const update = planRegions(next, true);
+  update?.apply(url);
+  if (!update?.whole) return STUCK;
   await syncTools();
 }
 

@@ -59,13 +59,13 @@ function undescribed() {
   if (!own.length) return null;
   /** @type {Manifest} */
   const merged = Object.assign({}, ...own);
-  const extra = merged.partial && served ? [{ ...served, bound: merged.bound }] : [];
-  /** @type {Map<string, Action>} */
-  const actions = new Map();
-  for (const { tools, bound } of [...extra, ...own]) {
-    for (const action of tools) actions.set(action.name, { ...action, bound });
+  const actions = new Map(own.flatMap(({ tools }) => tools).map((action) => [action.name, action]));
+  const extra = (merged.partial && served?.tools) || [];
+  // After a swap that kept the URL, the server's list is bound to the record that was shown before.
+  if (extra.every(({ name, url }) => (actions.get(name)?.url ?? url) === url)) {
+    for (const action of extra) actions.set(action.name, action);
   }
-  return { ...merged, state: extra[0]?.state ?? merged.state, tools: [...actions.values()] };
+  return { ...merged, tools: [...actions.values()] };
 }
 
 /** Whether the tool list can change while the tags stay the same. */

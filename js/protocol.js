@@ -7,9 +7,9 @@ import { foreign, interrupted } from "./errors.js";
  * @typedef {{name: string, title?: string, description: string, inputSchema?: object,
  *   annotations?: Record<string, boolean>}} Descriptor
  * @typedef {Descriptor & {method: string, url: string, path?: Record<string, string>,
- *   confirm?: string, price?: string, describe?: boolean, bound?: Record<string, string>}} Action
- * @typedef {{tools: Action[], state: Descriptor, bound?: Record<string, string>,
- *   partial?: boolean, stateUrl?: string, once?: boolean, csrf?: boolean, dock?: boolean}} Manifest
+ *   confirm?: string, price?: string, describe?: boolean}} Action
+ * @typedef {{tools: Action[], state: Descriptor, partial?: boolean, stateUrl?: string,
+ *   once?: boolean, csrf?: boolean, dock?: boolean}} Manifest
  * @typedef {{url?: string, html?: string}} Show
  * @typedef {{headers: Record<string, string>, user: unknown}} Session
  * @typedef {{reply?: Reply, tokens?: number, cursors?: Record<string, string>, show?: Show,

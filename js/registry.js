@@ -5,28 +5,29 @@
 /** @import { Descriptor, Reply } from "./protocol.js" */
 /**
  * @typedef {{registerTool(tool: object, options: {signal: AbortSignal}): unknown}} Host
- * @typedef {(input: unknown, signal?: AbortSignal) => Promise<Reply>} Run
- * @typedef {{descriptor: Descriptor, run: Run}} Tool
- * @typedef {Tool & {controller: AbortController, running: number, error?: string,
- *   registered?: Promise<void>}} Entry
+ * @typedef {(tool: Descriptor, input: unknown, signal?: AbortSignal) => Promise<Reply>} Run
+ * @typedef {{descriptor: Descriptor, controller: AbortController, running: number,
+ *   error?: string, registered?: Promise<void>}} Entry
  */
 
 export class Registry {
   /** @type {Map<string, Entry>} */
   #entries = new Map();
-  /** @type {Map<string, Tool>} */
+  /** @type {Map<string, Descriptor>} */
   #wanted = new Map();
+  #run;
   #onLateChange;
 
-  /** @param {Host} host @param {() => void} onLateChange told when a deferred change is made */
-  constructor(host, onLateChange) {
+  /** @param {Host} host @param {Run} run @param {() => void} onLateChange after a deferred change */
+  constructor(host, run, onLateChange) {
     this.host = host;
+    this.#run = run;
     this.#onLateChange = onLateChange;
   }
 
-  /** Make the host's list match, and wait until it does. @param {Tool[]} tools */
+  /** Make the host's list match, and wait until it does. @param {Descriptor[]} tools */
   async update(tools) {
-    this.#wanted = new Map(tools.map((tool) => [tool.descriptor.name, tool]));
+    this.#wanted = new Map(tools.map((tool) => [tool.name, tool]));
     for (const name of new Set([...this.#entries.keys(), ...this.#wanted.keys()])) {
       this.#reconcile(name);
     }
@@ -50,15 +51,14 @@ export class Registry {
   #reconcile(name) {
     const entry = this.#entries.get(name);
     const tool = this.#wanted.get(name);
-    if (entry && tool) entry.run = tool.run;
-    if (JSON.stringify(entry?.descriptor) === JSON.stringify(tool?.descriptor)) return false;
+    if (JSON.stringify(entry?.descriptor) === JSON.stringify(tool)) return false;
     // Chrome 152 rejects a call whose tool is removed while it runs.
     if (entry?.running) return false;
     entry?.controller.abort();
     this.#entries.delete(name);
     if (tool) {
       /** @type {Entry} */
-      const added = { ...tool, controller: new AbortController(), running: 0 };
+      const added = { descriptor: tool, controller: new AbortController(), running: 0 };
       this.#entries.set(name, added);
       added.registered = this.#register(added);
     }
@@ -71,7 +71,8 @@ export class Registry {
     /** @param {unknown} input @param {{signal?: AbortSignal}} [options] */
     const execute = (input, options) => {
       entry.running++;
-      return entry.run(input, options?.signal).finally(() => setTimeout(() => this.#leave(entry)));
+      const reply = this.#run(descriptor, input, options?.signal);
+      return reply.finally(() => setTimeout(() => this.#leave(entry)));
     };
     try {
       await this.host.registerTool({ ...descriptor, execute }, { signal: controller.signal });

@@ -4,12 +4,12 @@
 import { callAction, obstacle } from "./action.js";
 import { departWhenIdle, watchDepartures } from "./departure.js";
 import { watchForDock } from "./dock.js";
-import { CHECK_FIRST, failure, invalidInput } from "./errors.js";
+import { failure, interrupted, invalidInput } from "./errors.js";
 import { watchHistory } from "./follow.js";
 import { announce } from "./protocol.js";
 import { calls } from "./queue.js";
 import { readState } from "./state.js";
-import { failedTools, publishTo, registeredTools } from "./tools.js";
+import { failedTools, manifestNow, publishTo, registeredTools } from "./tools.js";
 import { watchTyping } from "./typing.js";
 // Named here too, so that the browser fetches every module in one round.
 import "./arguments.js";
@@ -25,7 +25,7 @@ import "./widgets.js";
 
 /** @import { Call } from "./action.js" */
 /** @import { Descriptor, Envelope, Manifest } from "./protocol.js" */
-/** @import { Host, Tool } from "./registry.js" */
+/** @import { Host } from "./registry.js" */
 
 let lastId = 0;
 
@@ -40,28 +40,11 @@ watchForDock();
  */
 export async function attach(host, surface) {
   Object.assign(surface, { tools: registeredTools, failures: failedTools });
-  await publishTo(host, toolsOf);
+  await publishTo(host, run);
 }
 
-/** @param {Manifest} manifest @returns {Tool[]} */
-function toolsOf({ tools, state, csrf }) {
-  return [
-    ...tools.map((action) => tool(action, (call) => callAction(action, csrf, call))),
-    tool(state, ({ input, signal }) => readState(input, signal)),
-  ];
-}
-
-/** @param {Descriptor} entry @param {(call: Call) => Promise<Envelope>} perform @returns {Tool} */
-function tool({ name, title, description, inputSchema, annotations }, perform) {
-  const descriptor = { name, ...(title && { title }), description, inputSchema, annotations };
-  return { descriptor, run: (input, signal) => run(descriptor, perform, input, signal) };
-}
-
-/**
- * @param {Descriptor} descriptor @param {(call: Call) => Promise<Envelope>} perform
- * @param {unknown} input @param {AbortSignal} signal
- */
-async function run({ name, annotations }, perform, input, signal = new AbortController().signal) {
+/** @param {Descriptor} tool @param {unknown} input @param {AbortSignal} signal */
+async function run({ name, annotations }, input, signal = new AbortController().signal) {
   const call = { id: ++lastId, tool: name, input };
   announce("call", call);
   const write = !annotations?.readOnlyHint;
@@ -70,21 +53,36 @@ async function run({ name, annotations }, perform, input, signal = new AbortCont
   /** @type {Envelope} */
   let envelope;
   try {
-    // A copy, so that what the person confirms is what is sent.
+    // Both are fixed now: an earlier call may move the page, and the host keeps its object.
+    const page = manifestNow();
     const copy = JSON.parse(JSON.stringify(input ?? {}));
     envelope = await calls.run(write, async () => {
+      const manifest = await page;
       queueMs = performance.now() - queued;
-      const isObject = typeof copy === "object" && !Array.isArray(copy);
-      const reply = isObject ? obstacle(signal) : invalidInput({ input: "must be an object" });
-      return reply ? { reply } : perform({ id: call.id, input: copy, signal });
+      return perform(manifest, name, { id: call.id, input: copy, signal });
     });
   } catch (error) {
     reportError(error);
-    const reply = write ? failure("outcome_unknown", CHECK_FIRST) : failure("server_error", "Try again.");
-    envelope = { reply };
+    envelope = { reply: interrupted(write) };
   }
   const { reply = {}, fetchMs = 0, serverTiming = null, tokens } = envelope;
   announce("result", { ...call, reply, queueMs, fetchMs, serverTiming, tokens });
   departWhenIdle();
   return reply;
+}
+
+/**
+ * @param {Manifest | null} manifest @param {string} name @param {Call} call
+ * @returns {Promise<Envelope> | Envelope}
+ */
+function perform(manifest, name, call) {
+  const { input, signal } = call;
+  const isObject = typeof input === "object" && !Array.isArray(input);
+  const reply = isObject ? obstacle(signal) : invalidInput({ input: "must be an object" });
+  if (reply) return { reply };
+  if (name === manifest?.state.name) return readState(input, signal);
+  const action = manifest?.tools.find((tool) => tool.name === name);
+  if (action) return callAction(action, manifest?.csrf, call);
+  const message = "The page no longer has this tool.";
+  return { reply: failure("refused", "Nothing ran. List the tools again.", { message }) };
 }

@@ -7,29 +7,28 @@ import { Registry } from "./registry.js";
 import { openSession } from "./session.js";
 
 /** @import { Manifest } from "./protocol.js" */
-/** @import { Host, Tool } from "./registry.js" */
+/** @import { Host, Run } from "./registry.js" */
 
 // Libraries push the new URL a moment before they swap the page in.
 const SWAP_MS = 100;
 
 /** @type {Registry | undefined} */
 let registry;
-/** @type {(manifest: Manifest) => Tool[]} */
-let toolsOf;
 /** @type {Promise<unknown>} */
 let settled = Promise.resolve();
+/** Settles once the list is that of the page now shown. @type {Promise<unknown>} */
+let arrival = Promise.resolve();
 let timer = 0;
 
 export const registeredTools = () => registry?.tools() ?? [];
 export const failedTools = () => registry?.failures() ?? [];
 
-/** @param {Host} host @param {(manifest: Manifest) => Tool[]} build */
-export function publishTo(host, build) {
-  toolsOf = build;
+/** @param {Host} host @param {Run} run */
+export function publishTo(host, run) {
   if (!registry) watch();
   if (registry?.host !== host) {
     registry?.update([]);
-    registry = new Registry(host, announceTools);
+    registry = new Registry(host, run, announceTools);
   }
   registry.forgetFailures();
   return syncTools({ arrived: true });
@@ -41,7 +40,7 @@ export function publishTo(host, build) {
  */
 export function syncTools({ known, arrived } = {}) {
   clearTimeout(timer);
-  readTags();
+  arrived = readTags() || arrived;
   register();
   const sync = settled.then(async () => {
     await complete(known);
@@ -51,12 +50,28 @@ export function syncTools({ known, arrived } = {}) {
     if (settled === done) announceTools();
   });
   const done = (settled = sync.catch(reportError));
+  if (arrived) arrival = done;
   return done;
+}
+
+/** The manifest of the page as it is at this moment, so that no call uses another's bindings. */
+export function manifestNow() {
+  syncIfSwapped();
+  return arrival.then(currentManifest);
+}
+
+function syncIfSwapped() {
+  if (readTags()) syncTools({ arrived: true });
 }
 
 function register() {
   const manifest = currentManifest();
-  return registry?.update(manifest ? toolsOf(manifest) : []);
+  const descriptors = (manifest ? [...manifest.tools, manifest.state] : []).map(
+    ({ name, title, description, inputSchema, annotations }) => {
+      return { name, ...(title && { title }), description, inputSchema, annotations };
+    },
+  );
+  return registry?.update(descriptors);
 }
 
 function announceTools() {
@@ -64,11 +79,6 @@ function announceTools() {
 }
 
 function watch() {
-  const syncIfSwapped = () => readTags() && syncTools({ arrived: true });
-  const soon = (/** @type {() => unknown} */ job) => {
-    clearTimeout(timer);
-    timer = setTimeout(job, SWAP_MS);
-  };
   const changes = { childList: true, characterData: true, subtree: true };
   new MutationObserver(syncIfSwapped).observe(document, changes);
   /** @type {any} */ (window).navigation?.addEventListener("currententrychange", () =>
@@ -77,7 +87,10 @@ function watch() {
   addEventListener("pageshow", (event) => event.persisted && syncTools({ arrived: true }));
 
   // The person may have signed in elsewhere, or changed something through the page's own script.
-  const recheck = () => dependsOnVisitor() && soon(syncTools);
+  const recheck = () => {
+    clearTimeout(timer);
+    if (dependsOnVisitor()) timer = setTimeout(syncTools, SWAP_MS);
+  };
   document.addEventListener("visibilitychange", () => document.hidden || recheck());
   let acted = false;
   for (const type of ["click", "submit", "change"]) {

@@ -81,25 +81,50 @@ function plan(next, regions, controls) {
   /** @type {Update["apply"]} */
   function apply(url, arrive) {
     announce("before-update", { url });
-    const tags = [...next.querySelectorAll(TAG)].map((tag) => tag.cloneNode(true));
+    // The morph takes `next` apart.
+    const tags = tagsOf(next);
+    const path = location.pathname;
     for (const [from, to] of safe) morph(from, to, pins, typed);
     if (whole) {
       for (const [from, to] of controls) if (!typed.includes(from)) copyDefault(from, to);
       resetControls(typed);
       document.title = next.title;
-      for (const tag of document.querySelectorAll(TAG)) tag.remove();
-      document.body.append(...tags);
     }
     if (focused instanceof HTMLElement && document.activeElement !== focused) {
       focused.focus({ preventScroll: true });
     }
     arrive?.();
+    // New tags mark a new page, for which the session is read again.
+    const isSame = path === location.pathname && textOf(tags) === textOf(tagsOf(document));
+    if (whole && !isSame) setTags(document, tags);
     // htmx does not watch the DOM for new elements.
     for (const [region] of safe) /** @type {any} */ (window).htmx?.process?.(region);
     announce("updated", { url });
   }
 
   return { whole, apply };
+}
+
+/** Let new HTML stand for the page that the tab is already on. @param {Document} next */
+export function keepTags(next) {
+  const copies = tagsOf(document).map((tag) => tag.cloneNode(true));
+  setTags(next, copies);
+}
+
+/** @param {Document} page */
+function tagsOf(page) {
+  return [...page.querySelectorAll(TAG)];
+}
+
+/** @param {Element[]} tags */
+function textOf(tags) {
+  return tags.map((tag) => tag.textContent).join();
+}
+
+/** @param {Document} page @param {Node[]} tags */
+function setTags(page, tags) {
+  for (const tag of tagsOf(page)) tag.remove();
+  page.body.append(...tags);
 }
 
 /** Give a control the value that the server rendered. @param {Element} from @param {Element} to */
