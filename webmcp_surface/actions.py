@@ -7,7 +7,8 @@ import functools
 import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict, Unpack, overload
+from types import UnionType
+from typing import Any, TypedDict, Union, Unpack, get_args, get_origin, overload
 
 from webmcp_surface.boundaries import (
     AgentBoundary,
@@ -23,7 +24,8 @@ from webmcp_surface.exchange import current
 from webmcp_surface.inputs import schema_problem, split_docstring
 from webmcp_surface.names import STATE_TOOL, dotted_name, name_mistakes
 from webmcp_surface.settings import budget_mistake
-from webmcp_surface.signatures import Signature, Site, is_async
+from webmcp_surface.signatures import Signature, is_async
+from webmcp_surface.sites import Site
 from webmcp_surface.wrapped import (
     default_name,
     is_existing_view,
@@ -68,7 +70,6 @@ class Action:
     def __init__(self, view: View, options: Options, *, existing: bool) -> None:
         self.view = view
         self.options = options
-        self.inner_actions: tuple[Action, ...] = getattr(view, ACTIONS, ())
         self.site = Site()
         self.culprit = dotted_name(view)
         self.is_async = is_async(view)
@@ -124,11 +125,26 @@ class Action:
 
     @functools.cached_property
     def signature(self) -> Signature:
-        return Signature(self.view, self.site.local_names, lenient=self.is_existing_view)
+        return Signature(self.view, self.site, lenient=self.is_existing_view)
 
     @functools.cached_property
     def filter(self) -> Callable[[object], object] | None:
-        return output_filter(self.signature.returns)
+        try:
+            return output_filter(self.signature.returns)
+        except NameError:
+            if self.is_existing_view:
+                return None
+            raise
+
+    @functools.cached_property
+    def body_filter(self) -> Callable[[object], object] | None:
+        """The filter for the first item of a `(body, status)` tuple."""
+        if self.filter is None:
+            return None
+        returns = self.signature.returns
+        options = get_args(returns) if get_origin(returns) in (Union, UnionType) else (returns,)
+        bodies = tuple(get_args(it)[0] if get_origin(it) is tuple else it for it in options)
+        return output_filter(Union[bodies])  # noqa: UP007
 
     @functools.cached_property
     def doorway(self) -> Doorway:
@@ -172,7 +188,7 @@ def _wrap(action: Action) -> View:
             exchange.blocking = outer
 
     wrapper = functools.wraps(view)(in_async_code if action.is_async else in_sync_code)
-    setattr(wrapper, ACTIONS, (*action.inner_actions, action))
+    setattr(wrapper, ACTIONS, (*getattr(view, ACTIONS, ()), action))
     if inspect.isfunction(view) and not action.is_existing_view:
         setattr(view, DECORATED_AS, action)
     return wrapper

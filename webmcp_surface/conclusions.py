@@ -4,8 +4,10 @@ Nothing is a success unless the action was entered and came back. Text from an H
 a 5xx never reaches the agent. All of this is sync code: async integrations call it in a thread.
 """
 
+import re
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
 
+from markupsafe import Markup
 from pydantic_core import from_json
 
 from webmcp_surface import page_reads
@@ -14,6 +16,7 @@ from webmcp_surface.errors import CallError
 from webmcp_surface.exchange import MAX_RESPONSE_BYTES, PEEKS, Answer, Exchange
 
 _CODE_OF = {status: code for code, status in STATUS_OF.items()} | {409: "refused", 410: "not_found"}
+_DOCUMENT = re.compile(rb"<(?:!doctype|html|body)\b", re.IGNORECASE)
 _MESSAGE_KEYS = ("message", "detail", "error", "errors")
 # The rest describe a body that the reply replaces, or let a cache keep it.
 KEPT_HEADERS = ("set-cookie", "retry-after", "clear-site-data", "access-control-", "x-")
@@ -43,15 +46,15 @@ def _conclude(exchange: Exchange, response: Answer, consumes: bool) -> Answer:
     if status in (400, 422) and exchange.entered and exchange.verb == "call" and exchange.tool:
         exchange.tool.action.doorway.judge(exchange, response)
     if status >= 400:
-        raise _error_for(response)
+        raise _error_for(exchange, response)
     if len(response.body) > MAX_RESPONSE_BYTES:
         raise CallError(f"The response is over {MAX_RESPONSE_BYTES} bytes.", code="server_error")
     url = _destination(exchange, response)
-    if url is not None and exchange.reply is None and _is_login(exchange, url):
+    if url is not None and _is_login(exchange, url) and not _has_accepted(exchange):
         raise CallError(code="login_required", url=url.partition("?")[0])
     if exchange.verb != "call":
         if url is not None:
-            raise CallError("The page has moved.", url=url)
+            return failure(exchange, CallError("The page has moved.", url=url), moved=url)
         return page_reads.answer(exchange, response, consumes)
     if url is not None and (exchange.raised or not exchange.entered):
         raise CallError(
@@ -74,13 +77,24 @@ def _conclude(exchange: Exchange, response: Answer, consumes: bool) -> Answer:
     return _success(exchange, response, url)
 
 
+def _has_accepted(exchange: Exchange) -> bool:
+    """A sign-up goes on to the login page when it has worked."""
+    tool = exchange.tool if exchange.entered and exchange.verb == "call" else None
+    return bool(tool and (exchange.reply or tool.action.doorway.has_accepted(exchange)))
+
+
 def _success(exchange: Exchange, response: Answer, url: str | None) -> Answer:
-    reply = exchange.reply
+    reply, settings = exchange.reply, exchange.surface.settings
     data, has_data = (reply.data, reply.data is not None) if reply else (None, False)
     kind = response.header("content-type")
     show = None
     if url is not None:
         show = {"url": url}
+    elif "html" in kind and not (reply or exchange.has_tag or _DOCUMENT.search(response.body)):
+        # HTML is the default type of "OK" and of an htmx fragment, and neither is a page to show.
+        text = page_reads.text_of(response)
+        if text.strip() and ("<" not in text or exchange.read_key is not None):
+            data, has_data = Markup(text).striptags(), True
     elif "html" in kind and response.body:
         show = {"html": page_reads.text_of(response)}
         if exchange.method == "GET":
@@ -88,7 +102,10 @@ def _success(exchange: Exchange, response: Answer, url: str | None) -> Answer:
             url = show["url"] = _own_path(exchange) + (f"?{query}" if query else "")
     elif not has_data and response.body:
         data, has_data = _data_in(response), True
-    return success(exchange, data, url=url, show=show, has_data=has_data)
+    # What a POST published can't be read again.
+    is_last_chance = show and url is None and not has_data and settings.attach_state
+    state = page_reads.published(exchange) if is_last_chance else None
+    return success(exchange, data, url=url, show=show, has_data=has_data, state=state)
 
 
 def _data_in(response: Answer) -> object:
@@ -103,17 +120,19 @@ def _data_in(response: Answer) -> object:
     return {"file": kind, "bytes": len(response.body)}
 
 
-def _error_for(response: Answer) -> CallError:
+def _error_for(exchange: Exchange, response: Answer) -> CallError:
     if response.status >= 500:
         return CallError(code="server_error")
     code = _CODE_OF.get(response.status, "refused")
     wait = response.header("retry-after")
     details = {"retryAfter": int(wait) if wait.isdecimal() else wait} if 0 < len(wait) < 40 else {}
-    said = None if "html" in response.header("content-type") else _data_in(response)
+    is_page = "html" in response.header("content-type") and b"<" in response.body
+    said = exchange.error_text if is_page else _data_in(response)
     if isinstance(said, dict):
         said = next((said[key] for key in _MESSAGE_KEYS if key in said), said)
     message = said if said and response.body else None
-    error = CallError(code=code)
+    is_unexplained = code == "invalid_input" and message is None
+    error = CallError(code=code, retry="Check the arguments." if is_unexplained else None)
     error.details = {"message": message, **details}
     return error
 

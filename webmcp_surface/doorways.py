@@ -13,11 +13,13 @@ from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
 from webmcp_surface import envelopes, people
+from webmcp_surface.encoding import encode_whole
 from webmcp_surface.errors import CallError, InvalidInput, TooLarge
 from webmcp_surface.exchange import Answer, Exchange
 from webmcp_surface.inputs import Input
 from webmcp_surface.origins import SAFE_METHODS, refuse_cross_site
 from webmcp_surface.reply import Reply
+from webmcp_surface.signatures import EMPTY
 
 if TYPE_CHECKING:
     from webmcp_surface.actions import Action
@@ -50,6 +52,10 @@ class Doorway(ABC):
     def judge(self, exchange: Exchange, response: Answer) -> None:  # noqa: B027
         """Raise CallError if a 2xx or 3xx response is not a success, or to explain a 400 or 422."""
 
+    def has_accepted(self, exchange: Exchange) -> bool:
+        """Whether the view got past its own guards and took the call up."""
+        return any(message["level"] == "success" for message in exchange.messages())
+
     def language(self) -> Hashable:
         """What tells apart the translations of `schema`, if it has any."""
         return None
@@ -70,22 +76,20 @@ class Doorway(ABC):
         if tool is None or exchange.verb == "changes":
             return await self.serve_person(exchange, args, kwargs)
         if tool.action is not self.action:
-            return await self.pass_on(exchange, args, kwargs)
-        exchange.mark("route")
+            # The tool wraps this one, is wrapped by it, or has a guard that calls it.
+            return await self.run_view(args, kwargs)
+        if exchange.timings is not None:
+            exchange.mark("route")
         try:
             return await self.serve_agent(exchange, args, kwargs)
         except CallError as error:
             return self.refuse(exchange, error)
-        except BaseException:
-            exchange.raised = not exchange.answered
+        except BaseException as error:
+            exchange.raised, exchange.error_text = not exchange.answered, exchange.explain(error)
             raise
 
     def refuse(self, exchange: Exchange, error: CallError) -> Any:
         return exchange.abort(exchange.respond(envelopes.failure(exchange, error)))
-
-    async def pass_on(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
-        """A call that names another tool, which may wrap the same view."""
-        return await self.run_view(args, kwargs)
 
     async def run_view(self, args: Args, kwargs: Kwargs) -> Any:
         result = self.action.view(*args, **kwargs)
@@ -93,7 +97,8 @@ class Doorway(ABC):
 
     async def check_conditions(self, exchange: Exchange) -> None:
         if not await exchange.offload(lambda: exchange.allows(self.action.conditions)):
-            raise CallError("This action is not available now.", code="forbidden")
+            retry = "Nothing ran. Read the page state; the person may need to sign in."
+            raise CallError("This action is not available now.", code="forbidden", retry=retry)
 
 
 async def read_body(exchange: Exchange) -> bytes:
@@ -160,7 +165,7 @@ class TypedDoorway(Doorway):
     def _with_path(self, kwargs: Kwargs, path: Mapping[str, Any], values: Kwargs) -> Kwargs:
         """The view's keywords: the path parameters that it names, then the validated values."""
         if not path:
-            return {**kwargs, **values} if kwargs else values
+            return {**kwargs, **values}
         signature = self.action.signature
         if not signature.takes_any_keyword:
             kwargs = {name: value for name, value in kwargs.items() if name in signature.names}
@@ -169,11 +174,6 @@ class TypedDoorway(Doorway):
             **kwargs,
             **values,
         }
-
-    async def pass_on(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
-        if exchange.tool and exchange.tool.action in self.action.inner_actions:
-            return await self.run_view(args, kwargs)
-        return exchange.respond(envelopes.failure(exchange, misdirected()))
 
     async def serve_agent(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
         action = self.action
@@ -190,12 +190,15 @@ class TypedDoorway(Doorway):
         if action.read_only:
             exchange.read_key = envelopes.read_key(exchange, body)
             exchange.person_query = partial(arguments.to_query, values)
-        exchange.mark("validate")
+        if exchange.timings is not None:
+            exchange.mark("validate")
         exchange.entered = True
-        result = action.view(*args, **self._with_path(kwargs, path, values))
+        keywords = self._with_path(kwargs, path, values) if path or kwargs else values
+        result = action.view(*args, **keywords)
         if action.is_async:
             result = await result
-        exchange.mark("view")
+        if exchange.timings is not None:
+            exchange.mark("view")
 
         if type(result) is Reply:
             if result.response is not None:
@@ -203,7 +206,7 @@ class TypedDoorway(Doorway):
                 return response_of(exchange, result)
             result = result.data
         elif exchange.is_response(result):
-            return result
+            return exchange.with_encoded_body(result, self._encode_body)
         if not exchange.blocking and (exchange.encodes_in_thread or hasattr(result, "__anext__")):
             answer = await exchange.to_thread(partial(self._success, exchange, result))
         else:
@@ -212,6 +215,10 @@ class TypedDoorway(Doorway):
 
     def _success(self, exchange: Exchange, result: object) -> Answer:
         return envelopes.success(exchange, self._data(exchange, result))
+
+    def _encode_body(self, body: object, status: int) -> bytes:
+        keep = self.action.body_filter if status < 400 and body is not None else None
+        return encode_whole(body if keep is None else keep(body))
 
     def _data(self, exchange: Exchange, result: Any) -> object:
         if hasattr(result, "__anext__") and isinstance(result, AsyncIterator):
@@ -223,7 +230,7 @@ class TypedDoorway(Doorway):
 
     async def serve_person(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
         action = self.action
-        if action.signature.is_given_inputs(args, kwargs, exchange):
+        if self._is_called_by_the_app(exchange, args, kwargs):
             return await self.run_view(args, kwargs)
         path = exchange.enter_view(args, kwargs)
         exchange.varies = True
@@ -248,9 +255,17 @@ class TypedDoorway(Doorway):
                 return response_of(exchange, result)
             result = result.data
         elif exchange.is_response(result):
-            return result
+            return exchange.with_encoded_body(result, self._encode_body)
         answer = await exchange.offload(lambda: people.data(exchange, self._data(exchange, result)))
         return exchange.respond(answer)
+
+    def _is_called_by_the_app(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> bool:
+        inputs, names = self.action.signature.inputs, self.action.signature.names
+        given = {*names[: len(args)], *exchange.caller_keywords(kwargs)}
+        if any(parameter.name in given for parameter in inputs):
+            return True
+        needs_us = any(it.default is EMPTY and it.name not in kwargs for it in inputs)
+        return not needs_us and not exchange.surface.leads_to(exchange.routed_view(), self.action)
 
     async def _person_values(self, exchange: Exchange, path: Mapping[str, Any]) -> Kwargs:
         arguments = self._input(exchange, path)

@@ -44,7 +44,10 @@ _ADVICE = {
     "server_error": "Try once more, then tell the person.",
     "outcome_unknown": "It may have run. Read the page state before calling again.",
 }
-_WRITE_MAY_HAVE_RUN = "Part of it may have run. Read the page state before calling again."
+_ADVICE_AFTER_A_WRITE = {
+    "server_error": "Part of it may have run. Read the page state before calling again.",
+    "login_required": "Ask the person to sign in. Read the page state before calling again.",
+}
 
 # Left free for the script's note that the tab is out of date.
 _NOTE_TOKENS = 16
@@ -77,10 +80,13 @@ def success(
     url: str | None = None,
     show: Mapping[str, str] | None = None,
     has_data: bool = True,
+    state: Mapping[str, object] | None = None,
 ) -> Answer:
     reply = {"result": data}
     if url is not None:
         reply["url"] = url
+    if state:
+        reply["state"] = state
     if messages := exchange.messages():
         reply["messages"] = messages
     settings, origin = exchange.surface.settings, exchange.read_key
@@ -124,9 +130,8 @@ def _advice(exchange: Exchange, code: str) -> str:
         return _ADVICE[code]
     if not exchange.entered:
         return f"Nothing ran. {_ADVICE[code]}"
-    if code == "server_error" and tool and not tool.action.read_only:
-        return _WRITE_MAY_HAVE_RUN
-    return _ADVICE[code]
+    is_write = tool is not None and not tool.action.read_only
+    return (is_write and _ADVICE_AFTER_A_WRITE.get(code)) or _ADVICE[code]
 
 
 def budget_of(exchange: Exchange) -> int:

@@ -17,6 +17,10 @@ def raise_mistakes(culprit: str, mistakes: Sequence[str]) -> None:
         raise DeclarationError("\n  - ".join([f"{culprit} can't be published:", *mistakes]))
 
 
+def undefined_type(error: NameError) -> str:
+    return f"In its annotations, {error}. Import it at run time."
+
+
 class CallError(Exception):
     """A call that ends in an error reply. `code` is the reply's `error`; the text, its `message`.
 

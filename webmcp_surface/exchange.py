@@ -7,6 +7,7 @@ they never suspend; in async code they are awaited.
 from __future__ import annotations
 
 import inspect
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import (
@@ -63,6 +64,8 @@ class Exchange(ABC):
 
     # Python reads a class default slowly, so what every call uses is set in `__init__`.
     raised = False
+    error_text = ""
+    has_tag = False
     reply: Reply | None = None
     person_query: Callable[[], Pairs] | None = None
     form_watch: Watch | None = None
@@ -105,6 +108,10 @@ class Exchange(ABC):
     def path_params(self) -> Mapping[str, Any]: ...
 
     @abstractmethod
+    def routed_view(self) -> Any:
+        """The view that the request's URL leads to, or None."""
+
+    @abstractmethod
     async def body(self, limit: int) -> bytes:
         """The request's body. Reading may stop anywhere past `limit` bytes."""
 
@@ -142,6 +149,14 @@ class Exchange(ABC):
     def caller_keywords(self, kwargs: Mapping[str, Any]) -> Iterable[str]:
         """The keywords of a view's call that the framework did not supply."""
         return kwargs.keys() - self.path_params().keys() if kwargs else ()
+
+    def with_encoded_body(self, response: Any, encode: Callable[[object, int], bytes]) -> Any:
+        """For a framework that takes `(data, status)` as a response."""
+        return response
+
+    def explain(self, error: BaseException) -> str:
+        """The text of one of the framework's HTTP errors, where it is meant for the visitor."""
+        return ""
 
     def abort(self, response: Any) -> Any:
         """Leave the view with `response` in a way that rolls its transaction back."""
@@ -220,10 +235,28 @@ class Exchange(ABC):
         return self.from_thread(wait)
 
     def iterate(self, source: AsyncIterator[object]) -> Iterator[object]:
-        """An async iterator's items, fetched one at a time from sync code."""
-        end = object()
-        while (item := self.resolve(anext, source, end)) is not end:
-            yield item
+        """An async iterator's items, fetched in growing batches from sync code."""
+
+        async def fetch(count: int) -> list[object]:
+            if not self.has_event_loop():
+                # This loop ends with the batch, and would close every generator that it started.
+                sys.set_asyncgen_hooks(None, None)
+            batch = []
+            async for item in source:
+                batch.append(item)
+                if len(batch) == count:
+                    break
+            return batch
+
+        count = 8
+        while len(batch := self.resolve(fetch, count)) == count:
+            yield from batch
+            count = min(count * 2, 256)
+        yield from batch
+
+    def has_event_loop(self) -> bool:
+        """Whether the server runs one. If not, each wait gets a loop of its own."""
+        return False
 
     def allows(self, conditions: Sequence[Condition]) -> bool:
         return all(self.resolve(condition, self.request) for condition in conditions)

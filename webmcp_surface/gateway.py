@@ -8,12 +8,13 @@ import logging
 import time
 from functools import partial
 
-from webmcp_surface.doorways import too_large
+from webmcp_surface.doorways import misdirected, too_large
 from webmcp_surface.envelopes import envelope, failure
 from webmcp_surface.errors import CallError
 from webmcp_surface.exchange import PEEKS, Answer, Exchange, Sender
 from webmcp_surface.origins import refuse_cross_site
 from webmcp_surface.replay import Record
+from webmcp_surface.routes import leads_to
 
 logger = logging.getLogger("webmcp_surface")
 
@@ -69,6 +70,20 @@ def _check_read(exchange: Exchange) -> None:
         if not exchange.tool.describes:
             raise CallError("This tool's schema is in the page.")
         exchange.tool.action.doorway.begin_description(exchange)
+
+
+def refuse_other_views(exchange: Exchange) -> Answer | None:
+    """Before dispatch: `/cart/checkout` may be another view's, though it fits `/cart/{sku}`."""
+    tool = exchange.tool
+    if tool is None or exchange.verb == "changes" or tool.known_path == exchange.path():
+        return None
+    view = exchange.routed_view()
+    if view is None:
+        return None
+    if not leads_to(view, tool.action):
+        return failure(exchange, misdirected())
+    tool.known_path = exchange.path()
+    return None
 
 
 async def _first_answer(

@@ -26,12 +26,17 @@ def answer(exchange: Exchange, response: Answer, consumes: bool) -> Answer:
             raise CallError("This URL is not a page.")
         if consumes:
             extra["consumes"] = True
+        if page is None and b" data-webmcp" in response.body:
+            extra["retry"] = "uncached"
         return envelopes.envelope(exchange, 200, None, html=text_of(response), **extra)
     if page is None or response.status != 200:
         error = CallError("State is unavailable: the page was cached, or has no agent tag.")
         return envelopes.failure(exchange, error, retry="uncached")
     if exchange.verb == "tools":
         return envelopes.envelope(exchange, 200, None, **extra)
+    if not page.has_state and exchange.verb == "changes":
+        # This read has spent a one-time link, so the tab has to show what it got.
+        return envelopes.envelope(exchange, 200, None, html=text_of(response), **extra)
     if not page.has_state:
         raise CallError("State is unavailable on this page.")
     encoded = _state(exchange, page)
@@ -55,11 +60,9 @@ def text_of(response: Answer) -> str:
 
 def _state(exchange: Exchange, page: Page) -> Encoded:
     settings, tool = exchange.surface.settings, exchange.tool
-    # A tool without the untrusted hint must not carry other people's text.
-    with_untrusted = tool is None or bool(tool.action.options.get("untrusted"))
     if exchange.timings is not None:
         exchange.timings["validate"] = exchange.timings["start"]
-    slices = _slices(exchange, page, with_untrusted)
+    slices = _provided(exchange, page) | published(exchange)
     exchange.mark("view")
     return encode_state(
         slices,
@@ -81,28 +84,38 @@ class _Context(dict[str, object]):
         raise _NotOnPage(name)
 
 
-def _slices(exchange: Exchange, page: Page, with_untrusted: bool) -> dict[str, object]:
+def _provided(exchange: Exchange, page: Page) -> dict[str, object]:
     offered = {**page.values(), "context": _Context(exchange.template_context())}
     slices: dict[str, object] = {}
-
-    def add(key: str, value: object) -> None:
-        slices[key] = exchange.iterate(value) if isinstance(value, AsyncIterator) else value
-
     for provider in page.scope.providers:
-        if provider.key in exchange.published or (provider.untrusted and not with_untrusted):
+        if provider.key in exchange.published or not _may_carry(exchange, provider.untrusted):
             continue
         arguments = provider.arguments(exchange.request, offered)
         if arguments is not None and exchange.allows(provider.conditions):
             try:
-                add(provider.key, exchange.resolve(provider.function, **arguments))
+                value = _readable(exchange, exchange.resolve(provider.function, **arguments))
             except _NotOnPage:
                 continue
-            if provider.filter is not None:
-                slices[provider.key] = provider.filter(slices[provider.key])
-    for key, (value, untrusted) in exchange.published.items():
-        if with_untrusted or not untrusted:
-            add(key, exchange.resolve(value) if callable(value) else value)
+            slices[provider.key] = value if provider.filter is None else provider.filter(value)
     return slices
+
+
+def published(exchange: Exchange) -> dict[str, object]:
+    return {
+        key: _readable(exchange, exchange.resolve(value) if callable(value) else value)
+        for key, (value, untrusted) in exchange.published.items()
+        if _may_carry(exchange, untrusted)
+    }
+
+
+def _may_carry(exchange: Exchange, untrusted: bool) -> bool:
+    """A tool without the untrusted hint must not carry other people's text."""
+    tool = exchange.tool
+    return not untrusted or tool is None or bool(tool.action.options.get("untrusted"))
+
+
+def _readable(exchange: Exchange, value: object) -> object:
+    return exchange.iterate(value) if isinstance(value, AsyncIterator) else value
 
 
 def _room(exchange: Exchange) -> int:

@@ -45,39 +45,42 @@ class MemoryStore(ReplayStore):
 
     def __init__(self, max_records: int = 10_000, max_bytes: int = 16_000_000) -> None:
         self.is_remote = False
-        self._most_records = max_records // 2
-        self._most_bytes = max_bytes // 2
+        self._room = self._most_bytes = max_bytes // 2
+        # Counting each record as at least this large bounds their number too.
+        self._least_bytes = max_bytes // max_records
         self._running: dict[str, _Entry] = {}
         self._newer: dict[str, _Entry] = {}
         self._older: dict[str, _Entry] = {}
-        self._bytes = 0
         self._renew_at = time.monotonic() + LIFETIME_SECONDS
         self._lock = threading.Lock()
 
+    # These take no lock. `setdefault` is atomic, and an answer is stored before its claim goes.
     def claim(self, key: str, sender: Sender) -> Record | None:
         now, owner, running = time.monotonic(), hash(sender), self._running
-        with self._lock:
-            known = running.get(key) or self._newer.get(key) or self._older.get(key)
+        entry = (now + LIFETIME_SECONDS, owner, None)
+        known: _Entry | None = running.setdefault(key, entry)
+        if known is entry:
+            known = self._newer.get(key) or self._older.get(key)
             if known is not None and known[0] > now:
-                return Record(known[1] == owner, known[2])
-            running[key] = (now + LIFETIME_SECONDS, owner, None)
-            if len(running) > self._most_records + 1:
-                del running[next(iter(running))]
-        return None
+                running.pop(key, None)
+        return None if known is None or known[0] <= now else Record(known[1] == owner, known[2])
 
     def finish(self, key: str, sender: Sender, answer: Answer) -> None:
         now = time.monotonic()
+        self._newer[key] = (now + LIFETIME_SECONDS, hash(sender), answer)
+        self._running.pop(key, None)
+        self._room -= max(len(answer.body), self._least_bytes)
+        if self._room <= 0 or now >= self._renew_at:
+            self._renew(now)
+
+    def _renew(self, now: float) -> None:
         with self._lock:
-            if (
-                len(self._newer) >= self._most_records
-                or self._bytes >= self._most_bytes
-                or now >= self._renew_at
-            ):
-                self._older, self._newer, self._bytes = self._newer, {}, 0
-                self._renew_at = now + LIFETIME_SECONDS
-            self._running.pop(key, None)
-            self._newer[key] = (now + LIFETIME_SECONDS, hash(sender), answer)
-            self._bytes += len(answer.body)
+            if self._room <= 0 or now >= self._renew_at:
+                self._room, self._renew_at = self._most_bytes, now + LIFETIME_SECONDS
+                self._older, self._newer = self._newer, {}
+                for key, (expiry, *_) in list(self._running.items()):
+                    if expiry <= now:
+                        self._running.pop(key, None)
 
 
 class SharedStore(ReplayStore):

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,6 +60,15 @@ def actions_on(view: Any) -> Iterator[tuple[Action, Collection[str] | None]]:
             for action in getattr(getattr(view_class, method.lower(), None), ACTIONS, ()):
                 found[action] = (method,)
     return iter(found.items())
+
+
+@functools.lru_cache(4096)
+def _actions_behind(view: Any) -> frozenset[Action]:
+    return frozenset(action for action, _ in actions_on(view))
+
+
+def leads_to(view: Any, action: Action) -> bool:
+    return isinstance(view, Hashable) and action in _actions_behind(view)
 
 
 def _layers(view: Any, depth: int = 0) -> Iterator[Any]:

@@ -1,17 +1,24 @@
 """What a view's or a provider's signature asks for, and who supplies each part."""
 
+import functools
 import inspect
+import re
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Annotated, Any
 
-from webmcp_surface.exchange import Exchange
 from webmcp_surface.inputs import Parameter
+from webmcp_surface.reply import Reply
+from webmcp_surface.sites import Site
 
 EMPTY = inspect.Parameter.empty
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _FRAMEWORK_MODULES = ("django.http", "django.core.handlers", "starlette.", "fastapi.", "werkzeug.")
+_UNFILTERED = re.compile(
+    r"\b(?:\w+\.)*(?:(?:Streaming)?HttpResponse\w*|QuerySet(?:\[.*\])?"
+    r"|(?:Json|JSON|HTML|Template|Streaming|File|Redirect|PlainText)?Response(?:ReturnValue)?)(?!\w)"
+)
 _FASTAPI_SUPPLIES = {"Depends", "Security", "Header", "Cookie"}
 
 
@@ -23,13 +30,11 @@ def is_async(function: object) -> bool:
 class Signature:
     """Unless `lenient`, raises NameError while an argument's type is not defined yet."""
 
-    def __init__(
-        self, function: Callable[..., Any], local_names: Mapping[str, Any], *, lenient: bool = False
-    ) -> None:
+    def __init__(self, function: Callable[..., Any], site: Site, *, lenient: bool = False) -> None:
         self._lenient = lenient
         signature = inspect.signature(function)
         self._globals = getattr(inspect.unwrap(function), "__globals__", {})
-        self._locals = dict(local_names)
+        self._site = site
         self.inputs: list[Parameter] = []
         self.unannotated: list[inspect.Parameter] = []
         self.names: list[str] = []
@@ -40,18 +45,21 @@ class Signature:
             if parameter.kind not in _VARIADIC:
                 self.names.append(parameter.name)
                 self._sort(parameter)
-        try:
-            self.returns = self._resolve(signature.return_annotation)
-        except NameError:
-            # A response class imported only for type checking.
-            self.returns = EMPTY
+        self._return_annotation = signature.return_annotation
 
-    def is_given_inputs(
-        self, args: tuple[Any, ...], kwargs: Mapping[str, Any], exchange: Exchange
-    ) -> bool:
-        """Whether the app's own code is calling the view as a plain function."""
-        given = {*self.names[: len(args)], *exchange.caller_keywords(kwargs)}
-        return any(parameter.name in given for parameter in self.inputs)
+    @functools.cached_property
+    def returns(self) -> Any:
+        """Raises NameError if it is not defined: it may be a model that keeps fields back."""
+        annotation = self._return_annotation
+        try:
+            return self._resolve(annotation)
+        except NameError:
+            if not isinstance(annotation, str):
+                raise
+            # These are often imported only for type checking, and filter nothing.
+            return self._resolve(
+                _UNFILTERED.sub("_Reply", annotation), **vars(typing), _Reply=Reply
+            )
 
     def _sort(self, parameter: inspect.Parameter) -> None:
         name, annotation = parameter.name, parameter.annotation
@@ -73,9 +81,10 @@ class Signature:
         else:
             self.inputs.append(Parameter(name, annotation, parameter.default))
 
-    def _resolve(self, annotation: Any) -> Any:
+    def _resolve(self, annotation: Any, /, **fallbacks: Any) -> Any:
         holder = SimpleNamespace(__annotations__={"it": annotation})
-        hints = typing.get_type_hints(holder, self._globals, self._locals, include_extras=True)
+        names = {**fallbacks, **self._globals} if fallbacks else self._globals
+        hints = typing.get_type_hints(holder, names, self._site.local_names(), include_extras=True)
         return hints["it"]
 
 
@@ -93,22 +102,3 @@ def _fastapi_supplies(annotation: Any, default: object) -> bool:
         type(mark).__module__.startswith("fastapi.") and type(mark).__name__ in _FASTAPI_SUPPLIES
         for mark in (default, *marks)
     )
-
-
-class Site:
-    """The module, or the one call of a function, in which something was declared."""
-
-    def __init__(self) -> None:
-        frame = inspect.currentframe()
-        while frame and frame.f_globals.get("__name__", "").startswith("webmcp_surface."):
-            frame = frame.f_back
-        in_function = frame is not None and frame.f_locals is not frame.f_globals
-        self.local_names = dict(frame.f_locals) if frame and in_function else {}
-        # Holding the frame keeps its identity from passing to the next call of an app factory.
-        self._scope = frame if frame is None or in_function else frame.f_globals
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Site) and self._scope is other._scope
-
-    def __hash__(self) -> int:
-        return id(self._scope)

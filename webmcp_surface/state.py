@@ -1,7 +1,7 @@
 """`@agent_state` and `publish_state`: the slices of `get_page_state`.
 
-A provider declared in the module, or the call of an app factory, that sets an app up belongs to
-the apps set up there. Any other provider belongs to every app in the process.
+A provider declared in the module, or during the call of an app factory, that sets an app up
+belongs to the apps set up there. Any other provider belongs to every app in the process.
 """
 
 from __future__ import annotations
@@ -19,15 +19,17 @@ from webmcp_surface.boundaries import (
     find_boundary,
 )
 from webmcp_surface.encoding import output_filter
-from webmcp_surface.errors import DeclarationError, raise_mistakes
+from webmcp_surface.errors import DeclarationError, raise_mistakes, undefined_type
 from webmcp_surface.exchange import current
 from webmcp_surface.names import dotted_name, name_mistakes
-from webmcp_surface.signatures import Signature, Site
+from webmcp_surface.signatures import Signature
+from webmcp_surface.sites import Site
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 declared: list[Provider] = []
-_app_sites: set[Site] = set()
+# By the identity of each of their scopes.
+_app_sites: dict[int, Site] = {}
 
 
 class Provider:
@@ -52,7 +54,7 @@ class Provider:
 
     @functools.cached_property
     def signature(self) -> Signature:
-        return Signature(self.function, self.site.local_names, lenient=True)
+        return Signature(self.function, self.site, lenient=True)
 
     @functools.cached_property
     def filter(self) -> Callable[[object], object] | None:
@@ -112,13 +114,13 @@ def publish_state(key: str, value: object, *, untrusted: bool = False) -> None:
     """Add a slice to the page being rendered. A callable is called only if an agent reads state."""
     exchange = current.get()
     if exchange is not None:
-        exchange.published = {**exchange.published, key: (value, untrusted)}
+        exchange.published = {**exchange.published, key: (value, bool(untrusted))}
 
 
 def claim_site() -> Site:
     """Note where an app is being set up."""
     site = Site()
-    _app_sites.add(site)
+    _app_sites.update(dict.fromkeys(site.scopes, site))
     return site
 
 
@@ -129,14 +131,15 @@ def providers_for(
 ) -> list[Provider]:
     """One app's providers: those `chosen` in its settings, else those that belong to it."""
     if chosen is None:
-        own = [p for p in declared if p.site == site or p.site not in _app_sites]
+        own = [p for p in declared if _belongs(p, site)]
     else:
         own = [p for p in declared if p.function in chosen]
         if plain := [f for f in chosen if all(p.function != f for p in own)]:
             raise_mistakes(dotted_name(plain[0]), ["It is in `providers`. Add @agent_state to it."])
     by_key: dict[str, Provider] = {}
     # Of one function declared again and again, the copy made beside this app's actions wins.
-    for provider in sorted(own, key=lambda provider: provider.site in action_sites):
+    beside_actions = {it.scopes[0] for it in action_sites}
+    for provider in sorted(own, key=lambda provider: provider.site.scopes[0] in beside_actions):
         rival = by_key.get(provider.key)
         if rival and not _is_redeclared(rival.function, provider.function):
             raise DeclarationError(
@@ -145,7 +148,18 @@ def providers_for(
                 "different apps, list each app's own in its `providers` setting."
             )
         by_key[provider.key] = provider
-    return [provider for provider in own if by_key[provider.key] is provider]
+    own = [provider for provider in own if by_key[provider.key] is provider]
+    for provider in own:
+        try:
+            _ = provider.filter
+        except NameError as error:
+            raise_mistakes(provider.culprit, [undefined_type(error)])
+    return own
+
+
+def _belongs(provider: Provider, site: Site | None) -> bool:
+    claimed = next((scope for scope in provider.site.scopes if scope in _app_sites), None)
+    return claimed is None or (site is not None and claimed in site.scopes)
 
 
 def _is_redeclared(first: Any, second: Any) -> bool:

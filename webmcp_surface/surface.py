@@ -10,9 +10,9 @@ from webmcp_surface.actions import DECORATED_AS, Action
 from webmcp_surface.boundaries import AgentBoundary, find_boundary
 from webmcp_surface.errors import DeclarationError, DeclarationWarning, raise_mistakes
 from webmcp_surface.replay import ReplayStore, open_store
-from webmcp_surface.routes import Route, actions_on
+from webmcp_surface.routes import Route, actions_on, leads_to
 from webmcp_surface.settings import Settings
-from webmcp_surface.signatures import Site
+from webmcp_surface.sites import Site
 from webmcp_surface.tools import Tool, inert_json, pick_method
 
 # Lighthouse's limit. Some hosts switch off a page with many more.
@@ -31,6 +31,8 @@ class Scope(NamedTuple):
 
 
 class Surface:
+    leads_to = staticmethod(leads_to)
+
     def __init__(
         self,
         settings: Callable[[], Settings],
@@ -99,7 +101,7 @@ class Surface:
         return tools
 
     def providers(self) -> list[state.Provider]:
-        sites = {tool.action.site for tool in self.tools.values()}
+        sites = [tool.action.site for tool in self.tools.values()]
         return state.providers_for(self._site, sites, self.settings.providers)
 
     def check(self) -> None:
@@ -172,7 +174,7 @@ def _check_decorator_order(routes: Iterable[Route], routed: Collection[Action]) 
     for route in routes:
         action = getattr(route.view, DECORATED_AS, None)
         if action is not None and action not in routed:
-            why = f"{route.url} leads to the bare function. Put @agent_action below the route's decorator."
+            why = f"{route.url} leads past it. Put @agent_action below the route's decorator."
             raise_mistakes(action.culprit, [why])
 
 

@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 
 from webmcp_surface import assets
 from webmcp_surface.boundaries import AgentBoundary
-from webmcp_surface.errors import DeclarationError, raise_mistakes
+from webmcp_surface.errors import DeclarationError
 from webmcp_surface.exchange import Exchange
 from webmcp_surface.names import STATE_TOOL
 from webmcp_surface.surface import Scope
@@ -69,13 +69,14 @@ class Page:
         values = self.values() if self.scope.path_names else None
         entries = ",".join(
             [
-                tool.entry_json(prefix, self._bound(tool, values) if values else _UNBOUND)
+                tool.entry_json(prefix, bound)
                 for tool in tools
+                if (bound := self._bound(tool, values) if values else _UNBOUND) is not None
             ]
         )
-        untrusted = self.scope.has_untrusted_state or any(
-            untrusted for _, untrusted in exchange.published.values()
-        )
+        untrusted = self.scope.has_untrusted_state
+        for _, is_untrusted in exchange.published.values():
+            untrusted |= is_untrusted
         flags = exchange.surface.manifest_flags
         if partial:
             flags += ',"partial":true'
@@ -85,7 +86,8 @@ class Page:
             flags += f',"stateUrl":{inert_json(str(self._state_url))}'
         return f'{{"tools":[{entries}],"state":{_STATE_JSON[untrusted]}{flags}}}'
 
-    def _bound(self, tool: Tool, values: Mapping[str, Any]) -> dict[str, str]:
+    def _bound(self, tool: Tool, values: Mapping[str, Any]) -> dict[str, str] | None:
+        """None if the tool has no URL for a bound value. That may be data, so the page goes on."""
         bound = {}
         for name, param in tool.route.params.items():
             if name not in values:
@@ -99,8 +101,9 @@ class Page:
             if fits and (explicit or self._names_the_same_thing(tool, name, text)):
                 bound[name] = quote(text)
             elif explicit:
-                why = f"The tag binds {name} to {values[name]!r}, which {tool.route.url} refuses."
-                raise_mistakes(tool.action.culprit, [why])
+                why = "The tag binds %s to %.80r, which %s refuses, so %s is hidden."
+                logger.error(why, name, values[name], tool.route.url, tool.name)
+                return None
         return bound
 
     def _names_the_same_thing(self, tool: Tool, name: str, text: str) -> bool:
@@ -151,10 +154,10 @@ def render_tag(
             f"The tag binds {', '.join(sorted(unknown))}, but no tool or provider on this page has "
             "such a path parameter. Check its spelling, and that the tag names their boundary."
         )
-    page = exchange.page = Page(exchange, scope, bindings, state_url, state)
-    exchange.varies = True
+    page = Page(exchange, scope, bindings, state_url, state)
+    exchange.varies = exchange.has_tag = True
     if exchange.verb:
-        exchange.context = context
+        exchange.page, exchange.context = page, context
     prefix = quoted_prefix(exchange)
     tools = page.tools_at_render()
     partial = tools is scope.unconditional_tools and len(tools) < len(scope.tools)
@@ -178,7 +181,7 @@ def quoted_prefix(exchange: Exchange) -> str:
 def with_injected_tag(exchange: Exchange, html: bytes, boundaries: Sequence[str]) -> bytes:
     """Add the tag to a whole page that has none. A fragment is left as it is."""
     ends = list(_BODY_END.finditer(html))
-    if exchange.page is not None or not (ends or b"<html" in html[:2000].lower()):
+    if exchange.has_tag or not (ends or b"<html" in html[:2000].lower()):
         return html
     at = ends[-1].start() if ends else len(html)
     tag = render_tag(exchange, exchange.context, *boundaries)

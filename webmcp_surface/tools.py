@@ -7,7 +7,7 @@ from urllib.parse import quote
 from pydantic_core import to_json
 
 from webmcp_surface.actions import Action
-from webmcp_surface.errors import raise_mistakes
+from webmcp_surface.errors import raise_mistakes, undefined_type
 from webmcp_surface.routes import WRITE_METHODS, Route
 from webmcp_surface.settings import Settings
 
@@ -38,6 +38,8 @@ class Tool:
         self._url = quote(route.url, safe="/{}")
         self._texts = (action.description, *(action.options.get(key) for key in _TEXTS))
         self._is_translated = not all(isinstance(text, str | None) for text in self._texts)
+        # The last path that was found to lead to its view, which spares resolving it again.
+        self.known_path: str | None = None
         self._openings: dict[object, str] = {}
         raise_mistakes(action.culprit, self._mistakes())
         self.input_schema = action.doorway.schema(route, NOTHING, settings)
@@ -51,9 +53,10 @@ class Tool:
                 "Let the route take POST, or declare read_only=True."
             )
         try:
+            _ = self.action.filter
             return mistakes + self.action.doorway.mistakes(self.route)
         except NameError as error:
-            return [*mistakes, f"In its annotations, {error}. Import it at run time."]
+            return [*mistakes, undefined_type(error)]
 
     def definition(self, bound: frozenset[str] = NOTHING) -> dict[str, Any]:
         """The manifest's entry without its URL, for a page that fills in `bound`."""

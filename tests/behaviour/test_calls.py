@@ -52,12 +52,20 @@ def test_a_read_carries_nested_arguments_and_moves_the_tab_to_a_persons_url(agen
         ("lazy reply", {"result": {"n": 1}, "url": "/shelf"}),
         ("text", {"result": "<b>plain</b>"}),
         ("nothing", {"result": None}),
+        ("ok", {"result": "OK"}),
+        ("fragment", {"result": None}),
         ("elsewhere", {"result": None, "url": "https://pay.example/checkout"}),
     ],
 )
 def test_what_a_view_returns(agent, how, expected):
     agent.state()
     assert agent.call("answer", how=how) == expected
+
+
+@pytest.mark.parametrize("how", ["ok", "fragment"])
+def test_html_that_is_no_page_never_replaces_the_tab(agent, how):
+    agent.call("answer", how=how)
+    assert "<h1>Home</h1>" in agent.html
 
 
 def test_a_frameworks_json_response_is_budgeted_and_a_write_has_no_cursor(agent):
@@ -89,11 +97,28 @@ def test_small_writes_do_not_repeat_a_large_slice(agent):
 
 def test_a_page_rendered_by_post_keeps_its_tools_but_has_no_state(agent):
     agent.call("add", item="pen")
-    agent.call("answer", how="html")
 
+    assert agent.call("answer", how="html")["state"]["receipt"] == 42
     assert "Posted" in agent.html
     assert {"place_order", "empty"} <= set(agent.tools())
     assert "unavailable" in agent.call("get_page_state")["message"]
+
+
+def test_a_second_redirect_is_reported_and_never_followed_off_the_site(agent):
+    agent.state()
+    reply = agent.call("answer", how="hop away")
+    assert (reply["url"], agent.url) == ("https://pay.example/checkout", "/")
+
+    reply = agent.call("answer", how="hop")
+    assert (reply["url"], agent.url) == ("/shelf", "/shelf")
+    assert "shelf" in reply["state"]
+
+
+def test_a_one_time_link_is_fetched_once(agent, site, ref):
+    agent.call("answer", how="one-time", ref=ref)
+
+    assert "Use 1" in agent.html
+    assert site.runs(f"once {ref}") == 1
 
 
 def test_a_write_that_yields_runs_to_its_end(agent, site, ref):

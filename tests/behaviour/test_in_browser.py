@@ -16,6 +16,9 @@ def play(agent, base, order):
         ("search", {"word": "a b", "ids": [1, 2]}),
         ("answer", {"how": "402"}),
         ("answer", {"how": "crash"}),
+        ("answer", {"how": "ok"}),
+        ("answer", {"how": "hop away"}),
+        ("answer", {"how": "hop"}),
         ("answer", {"how": "reply"}),
         ("get_page_state", {"more": "invented"}),
         ("get_page_state", {"mode": "all"}),
@@ -35,3 +38,11 @@ def test_the_browser_and_the_client_get_the_same_replies(browser_agent, client, 
     assert in_browser[2] == {"result": {"city": "Bonn", "quantity": 1}}
     assert [reply["error"] for reply in in_browser[-4:]] == ["login_required"] * 4
     assert site.runs(order["ref"]) == 2
+
+
+def test_a_one_time_link_is_shown_from_its_only_fetch(browser_agent, site, ref):
+    browser_agent.open(site.url).call("answer", how="one-time", ref=ref)
+
+    assert browser_agent.page.inner_text("h1") == "Use 1"
+    assert browser_agent.page.url == f"{site.url}/once?ref={ref}"
+    assert site.runs(f"once {ref}") == 1

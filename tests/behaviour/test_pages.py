@@ -77,6 +77,10 @@ def test_when_hides_a_tool_and_refuses_everyone(agent, client, token):
     assert "empty" not in agent.tools()
 
 
+def test_an_async_iterator_is_read_to_its_end(agent):
+    assert agent.open("/counting").state()["evens"] == list(range(0, 60, 2))
+
+
 def test_when_hides_a_slice(agent):
     assert "secret" not in agent.state()
     assert agent.open("/login?user=member").state()["secret"] == "members only"

@@ -87,6 +87,14 @@ def test_a_call_runs_no_view_but_its_own_tools(client, token, site, ref):
     assert site.runs(ref) == 0
 
 
+def test_a_path_argument_cannot_lead_to_another_view(agent, site):
+    agent.open("/notes/1")
+
+    assert agent.call("order_note_label", label="urgent") == {"result": "urgent"}
+    assert agent.call("order_note_label", label="purge")["error"] == "not_found"
+    assert site.runs("purge") == 0
+
+
 @pytest.mark.parametrize("kind", ["state", "tools", "page", "session", "call search", "call items"])
 def test_no_cache_may_keep_a_reply(client, kind):
     url = "/" + kind.removeprefix("call ") if kind.startswith("call") else "/"

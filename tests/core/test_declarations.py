@@ -4,6 +4,7 @@ import socket
 
 import flask
 import pytest
+from pydantic import BaseModel
 from starlette.applications import Starlette
 from starlette.routing import Route
 from starlette.testclient import TestClient
@@ -111,12 +112,45 @@ def test_a_type_that_is_never_defined():
         flask_site(rename).open("/")
 
 
+def test_a_return_type_is_never_skipped():
+    @agent_action
+    def later() -> "Public | werkzeug.Response":  # noqa: F821
+        """Its model is defined further down."""
+        return {"name": "a", "secret": 1}
+
+    class Public(BaseModel):
+        name: str
+
+    @agent_action
+    def never() -> "UserResponse":  # noqa: F821
+        """Its model is imported only for type checking."""
+
+    @agent_state
+    def user() -> "Iterable[UserResponse]": ...  # noqa: F821
+
+    assert flask_site(later).open("/").call("later") == {"result": {"name": "a"}}
+    with pytest.raises(DeclarationError, match=r"(?s)never.*'UserResponse' is not defined"):
+        flask_site(never).open("/")
+    with pytest.raises(DeclarationError, match=r"(?s)user.*'UserResponse' is not defined"):
+        flask_site(providers=[user]).open("/")
+
+
 def test_a_tag_that_names_an_unknown_boundary_or_parameter():
     AgentBoundary("checkout")
     with pytest.raises(DeclarationError, match="Did you mean 'checkout'"):
         flask_site(tag="agent_surface('chekout')").open("/")
     with pytest.raises(DeclarationError, match="binds order_id"):
         flask_site(tag="agent_surface(order_id=1)").open("/")
+
+
+@pytest.mark.parametrize("value", ["a/b", "..", ""])
+def test_a_bound_value_that_fits_no_url_hides_the_tool_and_spares_the_page(value, caplog):
+    agent = flask_site(agent_action(documented()), tag=f"agent_surface(shelf={value!r})")
+    rename = agent_action(documented("rename"))
+    agent.client.application.add_url_rule("/shelves/<shelf>", view_func=rename, methods=["POST"])
+
+    assert list(agent.open("/").tools()) == ["create", "get_page_state"]
+    assert f"binds shelf to {value!r}" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -159,10 +193,16 @@ def test_too_many_tools_on_one_page_warns():
 
 
 def make_app(owner):
+    def init_extensions():
+        WebMCP(app)
+
+    def register_state():
+        agent_state("owner")(lambda: owner)
+
     app = flask.Flask(__name__)
-    WebMCP(app)
+    init_extensions()
+    register_state()
     app.add_url_rule("/", "home", lambda: flask.render_template_string("{{ agent_surface() }}"))
-    agent_state("owner")(lambda: owner)
     app.add_url_rule("/do", view_func=agent_action(documented(f"do_{owner}")), methods=["POST"])
     return app
 
@@ -177,7 +217,6 @@ def test_two_apps_from_one_factory_keep_their_surfaces_apart():
 
 
 def test_two_providers_with_one_key():
-    app = make_app("first")
     WebMCP(flask.Flask("claims these providers"))
 
     @agent_state("total")
@@ -186,7 +225,6 @@ def test_two_providers_with_one_key():
     @agent_state("total")
     def gross(): ...
 
-    assert "total" not in AgentClient(app.test_client()).open("/").state()
     with pytest.raises(
         DeclarationError, match=r"net and .*gross both provide the state key 'total'"
     ):

@@ -28,6 +28,7 @@ from webmcp_surface.testing import AgentClient
 from django.conf.urls.i18n import i18n_patterns
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import Group, User
+from django.views.generic import CreateView
 
 
 def home(request, **_):
@@ -114,6 +115,23 @@ def test_login_required_below_the_decorator_is_never_a_success(login_url):
         assert agent.call("leave")["error"] == "login_required"
         client.force_login(User.objects.create(username="member"))
         assert agent.call("leave") == {"result": "member"}
+
+
+def test_a_sign_up_that_goes_on_to_the_login_page_is_a_success():
+    class SignUp(CreateView):
+        """Sign up."""
+
+        model, fields, success_url = User, ["username"], settings.LOGIN_URL
+
+        def render_to_response(self, context):
+            return HttpResponse(str(context["form"]))
+
+    sign_up = agent_action(SignUp.as_view())
+    with project([path("", home), path("join", sign_up), path("accounts/login/", home)]) as client:
+        reply = AgentClient(client).open("/").call("sign_up", username="new")
+
+    assert (reply.get("error"), reply["url"]) == (None, "/accounts/login/")
+    assert User.objects.get().username == "new"
 
 
 def test_an_unsafe_object_is_never_dumped(caplog):

@@ -5,6 +5,8 @@ import flask_login
 import pytest
 from flask.views import MethodView
 from flask_caching import Cache
+from flask_wtf.csrf import CSRFError, CSRFProtect
+from pydantic import BaseModel
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from webmcp_surface import Refusal, agent_action, publish_state
@@ -129,6 +131,82 @@ def test_a_preprocessor_may_take_a_path_parameter_away(app):
     assert visit(app).call("restock", shop="c", item=2, count=3) == {"result": ["c", 2, 3]}
 
 
+def test_a_rule_with_defaults_takes_its_default(app):
+    @app.get("/users/", defaults={"number": 1})
+    @app.get("/users/page/<int:number>")
+    @agent_action(read_only=True)
+    def users(number: int):
+        """List users."""
+        return number
+
+    assert [visit(app).call("users", number=it)["result"] for it in (1, 2)] == [1, 2]
+
+
+def test_an_action_with_no_inputs_is_a_function_to_other_views(app):
+    @app.post("/clear")
+    @agent_action
+    def clear():
+        """Clear the cart."""
+        return {"left": 0}
+
+    app.add_url_rule("/logout", "logout", lambda: str(clear()["left"]))
+
+    assert app.test_client().get("/logout").text == "0"
+    assert app.test_client().get("/clear").status_code == 405
+
+
+def test_a_stale_token_is_known_whatever_the_apps_handler_answers(app):
+    CSRFProtect(app)
+    app.register_error_handler(CSRFError, lambda error: flask.redirect("/"))
+    app.post("/do")(agent_action(name="do", description="Do.")(lambda: None))
+
+    headers = {"WebMCP": "call do", "X-CSRFToken": "stale"}
+    assert app.test_client().post("/do", json={}, headers=headers).json["retry"] == "csrf"
+
+
+def test_a_page_read_never_sends_a_permanent_session_back(app):
+    client = app.test_client()
+    with client.session_transaction() as session:
+        session.permanent = True
+
+    assert "Set-Cookie" in client.get("/").headers
+    assert "Set-Cookie" not in client.get("/", headers={"WebMCP": "state"}).headers
+
+
+class Public(BaseModel):
+    name: str
+
+
+def test_a_body_with_a_status_is_filtered_and_keeps_its_status(app):
+    @app.post("/find")
+    @agent_action
+    def find(status: int) -> Public | tuple[Public, int]:
+        """Find."""
+        return {201: {"name": "a", "secret": 1}, 404: Public(name="nobody"), 204: None}[
+            status
+        ], status
+
+    assert visit(app).call("find", status=201)["result"] == {"name": "a"}
+    assert visit(app).call("find", status=404)["error"] == "not_found"
+    assert not visit(app).call("find", status=204).get("isError")
+    response = app.test_client().post("/find", json={"status": 201})
+    assert (response.status_code, response.json) == (201, {"name": "a"})
+
+
+def test_aborts_text_reaches_the_agent_and_debug_keeps_server_error(app, caplog):
+    app.debug = True
+
+    @app.post("/order")
+    @agent_action
+    def order(count: int):
+        """Order."""
+        return flask.abort(400, "Over the stock.") if count else 1 / count
+
+    assert visit(app).call("order", count=9)["message"] == "Over the stock."
+    assert visit(app).call("order", count=0)["error"] == "server_error"
+    assert "ZeroDivisionError" in caplog.text
+
+
 def test_text_is_data_and_a_rendered_template_is_a_page(app):
     @app.post("/echo")
     @agent_action
@@ -148,7 +226,7 @@ def test_urls_follow_a_proxys_prefix(app):
     )
     app.wsgi_app = ProxyFix(app.wsgi_app, x_prefix=1)
 
-    html = app.test_client().get("/", headers={"X-Forwarded-Prefix": '/sh<op'}).text
+    html = app.test_client().get("/", headers={"X-Forwarded-Prefix": "/sh<op"}).text
 
     assert '"url":"/sh%3Cop/do"' in html
     assert 'src="/sh%3Cop/_webmcp/' in html

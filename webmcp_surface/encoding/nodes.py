@@ -19,6 +19,9 @@ from webmcp_surface.encoding.texts import names_identifier
 from webmcp_surface.encoding.values import Path, key_text, open_all, open_at, same_key
 
 MAX_DEPTH = 64
+# Rows already in memory are first read as if each took this many bytes, which often saves a pass.
+_LONG_LINE = 96
+_LARGEST_GUESS = 128
 _FIRST_WINDOW = 4
 _MOST_RANKED = 256
 _SMALL = 200
@@ -191,7 +194,9 @@ class Listing(Branch):
         while table.open and (size := table.size(count := len(table.lines))) <= limit:
             line_size = (size - table.size(0)) // count if count else limit + 1
             # Trust the average only so far: later rows may be much longer.
-            wanted = min((limit - size) // line_size + _FIRST_WINDOW, 32 * count + _FIRST_WINDOW)
+            wanted = min((limit - size) // line_size, 32 * count) + _FIRST_WINDOW
+            if not count and type(self.original) is list:
+                wanted = min(limit // _LONG_LINE, _LARGEST_GUESS) + _FIRST_WINDOW
             records = self._load(self.start + count, self.start + count + wanted)
             if not records:
                 break

@@ -37,12 +37,24 @@ def encode_reply(
 
     `origin` names the request that gives the rest. Without one, markers have no cursor.
     """
-    if isinstance(result := reply.get("result"), BaseModel) and is_flat_model(type(result)):
+    result = reply.get("result")
+    # Pydantic's instance check is slow to say no.
+    if type(result) is not dict and isinstance(result, BaseModel) and is_flat_model(type(result)):
         reply = {**reply, "result": dump(type(result), result)}
     if position is None and (json := _plain_json(reply, budget)):
         encoded = counted(json, budget, counter)
-        if encoded.fits(budget):
+        if encoded.tokens is None or encoded.fits(budget):
             return encoded
+    return _encode_by_parts(reply, budget, counter, origin, position)
+
+
+def _encode_by_parts(
+    reply: Mapping[str, object],
+    budget: int,
+    counter: TokenCounter,
+    origin: str | None,
+    position: str | None,
+) -> Encoded:
     root = _root(reply, budget, _Envelope)
     if position is not None:
         return _part(locate(root, position), "result", budget, counter, origin, resumed=True)

@@ -95,5 +95,9 @@ class FormDoorway(Doorway):
         finally:
             exchange.mark("view")
 
+    def has_accepted(self, exchange: Exchange) -> bool:
+        watch = exchange.form_watch
+        return isinstance(watch, Submission) and watch.is_validated
+
     def judge(self, exchange: Exchange, response: Answer) -> None:
         verdicts.judge(exchange, self.action, response)

@@ -21,6 +21,7 @@ Envelope = dict[str, Any]
 _MANIFEST = re.compile(r'<script type="application/json" data-webmcp[^>]*>(.*?)</script>', re.S)
 _PUBLIC_KEYS = ("name", "title", "description", "inputSchema", "annotations")
 _MOST_REDIRECTS = 20
+_MOST_HOPS = 5
 
 
 class _Request(NamedTuple):
@@ -143,9 +144,9 @@ class AgentClient(Agent):
             message = "State is unavailable: this page can't be fetched again."
             advice = "Use the other tools, or open another page."
             return script.failure("refused", advice, message=message)
-        reply = self._read(_Request("state", url))["reply"]
+        state: Reply = self._read(_Request("state", url))["reply"]
         self._show(self.url, self.html)
-        return reply
+        return state
 
     def _call(self, tool: Mapping[str, Any], arguments: Mapping[str, Any]) -> Reply:
         request = _request_for(tool, arguments)
@@ -157,22 +158,39 @@ class AgentClient(Agent):
             reply.setdefault("price", tool["price"])
         if reply.get("url") == self.url:
             del reply["url"]
-        show = envelope.get("show", {})
-        url = show.get("url")
-        if url is not None and not url.startswith("/"):
-            url, show = None, {}
-        page_url = url.partition("#")[0] if url and url != self.url else self._page_url()
-        if "room" in envelope and page_url:
-            known = quote(json.dumps(self._digests), safe="")
-            headers = {"WebMCP-Known": known, "WebMCP-Room": str(envelope["room"])}
-            changes = self._read(_Request(f"changes {tool['name']}", page_url, headers=headers))
-            if state := changes["reply"].get("state"):
-                reply["state"] = state
+        show = dict(envelope.get("show", {}))
+        if not show.get("url", "/").startswith("/"):
+            show = {}
+        if "room" in envelope:
+            self._attach_changes(tool["name"], envelope["room"], reply, show)
         if "html" in show:
-            self._show(url or self.url, show["html"])
-        elif url or (request.write and not reply.get("isError") and not self._manifest.get("once")):
-            self._load(url or self.url)
+            self._show(show.get("url", self.url), show["html"])
+        elif "url" in show:
+            self._load(show["url"])
+        elif request.write and not reply.get("isError") and not self._manifest.get("once"):
+            self._load(self.url)
         return reply
+
+    def _attach_changes(self, name: str, room: int, reply: Reply, show: dict[str, str]) -> None:
+        url = show.get("url", self.url).partition("#")[0]
+        page_url = self._page_url() if url == self.url else url
+        headers = {
+            "WebMCP-Known": quote(json.dumps(self._digests), safe=""),
+            "WebMCP-Room": str(room),
+        }
+        changes: Envelope = {}
+        for _ in range(_MOST_HOPS if page_url else 0):
+            changes = self._read(_Request(f"changes {name}", page_url or "", headers=headers))
+            if "moved" not in changes or "url" not in show:
+                break
+            page_url = reply["url"] = changes["moved"]
+            if not changes["moved"].startswith("/"):
+                show.clear()
+                break
+        if "html" in changes:
+            show.update(url=page_url or url, html=changes["html"])
+        if state := changes.get("reply", {}).get("state"):
+            reply["state"] = {**state, **reply.get("state", {})}
 
 
 def _request_for(tool: Mapping[str, Any], arguments: Mapping[str, Any]) -> _Request:

@@ -53,6 +53,7 @@ class ZoneGuard(MiddlewareMixin):
 
 
 class DjangoKit(Kit):
+    html = HttpResponse
     redirect = HttpResponseRedirect
     flashes = "{% for text in flashes %}<p>{{ text }}</p>{% endfor %}"
 

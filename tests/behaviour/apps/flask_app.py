@@ -9,6 +9,7 @@ from webmcp_surface.integrations.flask import WebMCP
 
 
 class FlaskKit(Kit):
+    html = flask.Response
     redirect = staticmethod(flask.redirect)
 
     def view(self, function):
@@ -65,7 +66,9 @@ def create_app():
     group.before_request(require_login)
     app.before_request(lambda: require_login() if "/zone/" in flask.request.path else None)
     for path, methods, view in site.declare(FlaskKit()):
-        rule = re.sub(r"\{(\w+):(\w+)\}", r"<\2:\1>", path).removeprefix("/group")
+        rule = re.sub(
+            r"\{(\w+):(\w+)\}", r"<\2:\1>", path.replace(":str}", ":string}")
+        ).removeprefix("/group")
         owner = group if path.startswith("/group/") else app
         owner.add_url_rule(rule, view_func=view, methods=methods)
     app.register_blueprint(group)

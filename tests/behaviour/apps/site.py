@@ -147,9 +147,28 @@ def _pages(kit, route, write, read):
         publish_state("shelf", shelf)
         return kit.page(request, kit.tag())
 
+    @route("/counting")
+    def counting_page(request):
+        async def numbers():
+            for number in range(30):
+                yield number
+
+        async def doubled():
+            async for number in numbers():
+                yield number * 2
+
+        publish_state("evens", doubled)
+        return kit.page(request, kit.tag())
+
     @route("/once")
     def one_time_link(request):
-        return kit.page(request, kit.tag(state=False, nonce="n0nce"))
+        ref = f"once {kit.query(request).get('ref')}"
+        runs[ref] += 1
+        return kit.page(request, kit.tag(state=False, nonce="n0nce"), heading=f"Use {runs[ref]}")
+
+    @route("/hop")
+    def hop(request):
+        return kit.redirect(kit.query(request)["to"])
 
     @route("/plain")
     def plain(request):
@@ -205,10 +224,17 @@ def _writes(kit, route, write, read):
         ways = {
             "reply": lambda: Reply({"n": 1}, response=kit.redirect("/shelf")),
             "lazy reply": lambda: Reply({"n": 1}, response=lambda: kit.redirect("/shelf")),
-            "html": lambda: kit.page(request, kit.tag(), heading="Posted"),
+            "html": lambda: (
+                publish_state("receipt", 42) or kit.page(request, kit.tag(), heading="Posted")
+            ),
+            "hop": lambda: kit.redirect("/hop?to=/shelf"),
+            "hop away": lambda: kit.redirect("/hop?to=https://pay.example/checkout"),
+            "one-time": lambda: kit.redirect(f"/once?ref={ref}"),
             "json": lambda: kit.json({"rows": shelf}),
             "text": lambda: "<b>plain</b>",
             "nothing": lambda: None,
+            "ok": lambda: kit.html("OK"),
+            "fragment": lambda: kit.html("<tr><td>Row</td></tr>"),
             "elsewhere": lambda: kit.redirect("https://pay.example/checkout"),
             "object": Account,
             "generator": lambda: (runs.update([f"{ref} step"]) or "word " * 9 for _ in range(500)),
@@ -321,6 +347,16 @@ def _orders(kit, route, write, read):
     @route("/orders/{order_id:int}")
     def order_page(request, order_id):
         return kit.page(request, kit.tag("order"))
+
+    @route("/labels/purge", "POST")
+    def purge(request):
+        runs["purge"] += 1
+        return kit.redirect("/")
+
+    @write("/labels/{label:str}", boundary=notes)
+    def label(request, label: str):
+        """Add a label."""
+        return label
 
     @route("/latest")
     def latest_order(request):

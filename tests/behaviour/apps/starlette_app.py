@@ -5,7 +5,13 @@ from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.middleware.sessions import SessionMiddleware
-from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, StreamingResponse
+from starlette.responses import (
+    HTMLResponse,
+    JSONResponse,
+    PlainTextResponse,
+    RedirectResponse,
+    StreamingResponse,
+)
 from starlette.routing import Mount, Route
 from starlette.templating import Jinja2Templates
 
@@ -20,6 +26,7 @@ templates = Jinja2Templates(
 
 
 class StarletteKit(Kit):
+    html = staticmethod(HTMLResponse)
     json = staticmethod(JSONResponse)
     text = staticmethod(PlainTextResponse)
 

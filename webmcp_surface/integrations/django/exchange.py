@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
-from django.core.exceptions import RequestDataTooBig
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.core.exceptions import PermissionDenied, RequestDataTooBig
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.csrf import get_token
-from django.urls import NoReverseMatch
+from django.urls import NoReverseMatch, Resolver404, resolve
 from django.utils.crypto import salted_hmac
 
 from webmcp_surface.doorways import too_large
@@ -57,6 +57,19 @@ class DjangoExchange(Exchange):
         match = self.request.resolver_match
         return match.kwargs if match else {}
 
+    def routed_view(self) -> Any:
+        request = self.request
+        try:
+            match = request.resolver_match or resolve(
+                request.path_info, getattr(request, "urlconf", None)
+            )
+        except Resolver404:
+            return None
+        return match.func
+
+    def has_event_loop(self) -> bool:
+        return hasattr(self.request, "scope")
+
     def enter_view(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Mapping[str, Any]:
         self.keep_out_of_cache()
         return kwargs
@@ -92,6 +105,11 @@ class DjangoExchange(Exchange):
 
     def is_response(self, value: object) -> bool:
         return isinstance(value, HttpResponseBase)
+
+    def explain(self, error: BaseException) -> str:
+        # Django hands these two to its error templates.
+        is_public = isinstance(error, Http404 | PermissionDenied) and error.args
+        return str(error) if is_public and not isinstance(error.args[0], dict) else ""
 
     def abort(self, response: Any) -> Any:
         # `ATOMIC_REQUESTS` rolls back only on an exception.

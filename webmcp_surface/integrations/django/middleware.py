@@ -82,6 +82,9 @@ class WebMCPMiddleware:
 
     async def _serve_script(self, exchange: DjangoExchange) -> Any:
         request = exchange.request
+        if refusal := gateway.refuse_other_views(exchange):
+            await gateway.remember(exchange, refusal)
+            return exchange.respond(refusal)
         if exchange.verb in PEEKS:
             exchange.begin_peek()
         else:

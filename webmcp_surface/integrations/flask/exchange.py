@@ -53,6 +53,9 @@ class FlaskExchange(Exchange):
         adapter = flask.current_app.create_url_adapter(request)
         return adapter.match()[1] if adapter else values
 
+    def routed_view(self) -> Any:
+        return flask.current_app.view_functions.get(self.request.endpoint or "")
+
     def enter_view(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Mapping[str, Any]:
         tool = self.tool
         if tool is not None and len(tool.route.params) <= len(kwargs):
@@ -84,10 +87,23 @@ class FlaskExchange(Exchange):
         if type(value) is tuple:
             return (
                 len(value) in (2, 3)
-                and isinstance(value[0], str | bytes | dict | list | Response)
+                and not isinstance(value[0], int | float)
                 and (isinstance(value[1], dict) or value[1] in range(100, 600))
             )
         return isinstance(value, Response | HTTPException)
+
+    def with_encoded_body(self, response: Any, encode: Callable[[object, int], bytes]) -> Any:
+        if type(response) is not tuple or isinstance(response[0], str | bytes | Response):
+            return response
+        body, *rest = response
+        status = rest[0] if isinstance(rest[0], int) else 200
+        if body is None:
+            return flask.Response(), *rest
+        return flask.Response(encode(body, status), mimetype="application/json"), *rest
+
+    def explain(self, error: BaseException) -> str:
+        # Only a description that the app gave is on the instance.
+        return str(vars(error).get("description") or "") if isinstance(error, HTTPException) else ""
 
     def abort(self, response: Any) -> Any:
         raise Aborted(response)
@@ -136,8 +152,18 @@ class FlaskExchange(Exchange):
         return headers, hashlib.sha256(f"{app.secret_key!r} {user}".encode()).hexdigest()[:16]
 
     def csrf_refused(self, status: int) -> bool:
-        checked = "csrf" in flask.current_app.extensions and self.method != "GET"
-        return checked and status == 400 and not flask.g.get("csrf_valid")
+        app = flask.current_app
+        if "csrf" not in app.extensions or self.method == "GET" or flask.g.get("csrf_valid"):
+            return False
+        from flask_wtf.csrf import validate_csrf
+        from wtforms import ValidationError
+
+        # The status says nothing: an app's handler for CSRFError often redirects.
+        try:
+            validate_csrf(self.header(app.config["WTF_CSRF_HEADERS"][0]))
+        except ValidationError:
+            return bool(app.config["WTF_CSRF_ENABLED"])
+        return False
 
     def end_peek(self) -> bool:
         app, session = flask.current_app, flask.session

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import unquote, urlsplit
 from wsgiref.types import StartResponse, WSGIApplication
 
 import flask
+from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
+from werkzeug.routing import RequestRedirect
 from werkzeug.wrappers import Response
 
 from webmcp_surface import assets, gateway
 from webmcp_surface.conclusions import conclude
-from webmcp_surface.envelopes import NO_STORE
-from webmcp_surface.exchange import Answer, current
+from webmcp_surface.envelopes import NO_STORE, failure
+from webmcp_surface.errors import CallError
+from webmcp_surface.exchange import PEEKS, Answer, current
 from webmcp_surface.integrations._shared import Aborted, collect, declared_size
 from webmcp_surface.integrations.flask.exchange import FlaskExchange
 from webmcp_surface.surface import Surface
@@ -23,6 +27,9 @@ def install(app: flask.Flask, surface: Surface) -> None:
 
     # An error handler would lose to a blueprint's own catch-all.
     def dispatch_or_abort() -> Any:
+        exchange = current.get()
+        if exchange and exchange.verb and (refusal := gateway.refuse_other_views(exchange)):
+            return exchange.respond(refusal)
         try:
             return dispatch_request()
         except Aborted as aborted:
@@ -77,11 +84,37 @@ class _Layer:
         if exchange.verb == "session":
             return self._session(exchange)
         environ.pop("HTTP_ACCEPT_ENCODING", None)
+        if exchange.tool is not None and exchange.tool.route.params:
+            self._follow_defaults(environ)
         try:
             answer = self._run_app(environ)
+        except Exception:
+            # In debug, Flask leaves an exception to a debugger that no agent can use.
+            if self._app.testing:
+                raise
+            self._app.logger.exception("Exception on %s [%s]", exchange.path(), exchange.method)
+            answer = failure(exchange, CallError(code="server_error"))
         finally:
             await gateway.remember(exchange, answer)
-        return answer
+        return self._without_session_cookie(answer) if exchange.verb in PEEKS else answer
+
+    def _follow_defaults(self, environ: dict[str, Any]) -> None:
+        """Werkzeug redirects `/page/1` to the rule that has that value among its `defaults`."""
+        try:
+            self._app.url_map.bind_to_environ(environ).match()
+        except RequestRedirect as redirect:
+            path = unquote(urlsplit(redirect.new_url).path, "latin-1")
+            environ["PATH_INFO"] = path.removeprefix(environ.get("SCRIPT_NAME", ""))
+        except HTTPException:
+            return
+
+    def _without_session_cookie(self, answer: Answer) -> Answer:
+        """A permanent session is sent with every response, and could overwrite a newer one."""
+        start = f"{self._app.session_interface.get_cookie_name(self._app)}="
+        kept = [
+            it for it in answer.headers if not (it[0] == "Set-Cookie" and it[1].startswith(start))
+        ]
+        return answer._replace(headers=kept)
 
     def _run_app(self, environ: dict[str, Any]) -> Answer:
         started: list[Any] = []

@@ -1,7 +1,7 @@
 """A Starlette request in the core's terms."""
 
 import copy
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
 
 import anyio.from_thread
@@ -12,6 +12,7 @@ from starlette.types import Scope
 
 from webmcp_surface.envelopes import HEADERS
 from webmcp_surface.exchange import Answer, Exchange, Pairs
+from webmcp_surface.integrations.starlette.routing import RouteTable
 from webmcp_surface.surface import Surface
 
 T = TypeVar("T")
@@ -25,7 +26,7 @@ def raw_headers(headers: Pairs) -> RawHeaders:
 _REPLY_HEADERS = raw_headers(HEADERS)
 
 
-def text_headers(headers: RawHeaders) -> Pairs:
+def text_headers(headers: Sequence[tuple[bytes, bytes]]) -> Pairs:
     """Without Content-Length, which `AnswerResponse` works out."""
     if headers[:-1] == _REPLY_HEADERS and headers[-1][0] == b"content-length":
         return HEADERS
@@ -50,16 +51,18 @@ class AnswerResponse(Response):
 class StarletteExchange(Exchange):
     _session_before: dict[str, Any] | None = None
 
-    def __init__(self, surface: Surface, scope: Scope) -> None:
+    def __init__(self, surface: Surface, routes: RouteTable, scope: Scope) -> None:
         Exchange.__init__(self, scope["method"])
         self.surface = surface
+        self._routes = routes
         self.scope = scope
         self._request: Request | None = None
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         # Mounts change the scope's root path as routing goes on.
         self._prefix: str = scope.get("root_path", "")
         path: str = scope["path"]
-        self.app_path = path.removeprefix(self._prefix)
+        is_under_prefix = self._prefix and f"{path}/".startswith(f"{self._prefix}/")
+        self.app_path = path[len(self._prefix) :] if is_under_prefix else path
 
     @property
     def request(self) -> Request:
@@ -68,6 +71,10 @@ class StarletteExchange(Exchange):
     @request.setter
     def request(self, request: Request) -> None:
         self._request, self.scope = request, request.scope
+
+    def release(self) -> None:
+        """The request leads back here through its `send`. Freeing both now spares the collector."""
+        self._request = None
 
     def header(self, name: str) -> str | None:
         value = self.headers.get(name.encode())
@@ -84,6 +91,15 @@ class StarletteExchange(Exchange):
 
     def path_params(self) -> Mapping[str, Any]:
         return self.scope.get("path_params", {})  # type: ignore[no-any-return]
+
+    def routed_view(self) -> Any:
+        if self._request is not None:
+            return self.scope.get("endpoint")
+        route = self._routes.route_for(self.app_path, self.method)
+        return route and route.view
+
+    def has_event_loop(self) -> bool:
+        return True
 
     def enter_view(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Mapping[str, Any]:
         for value in args or kwargs.values():
@@ -102,7 +118,9 @@ class StarletteExchange(Exchange):
                 body += chunk
                 if len(body) > limit:
                     break
-            return bytes(body)
+            # Where `request.body()` keeps it, so that the view can read it too.
+            self.request._body = bytes(body)
+            return self.request._body
 
         return await self._on_loop(read)
 

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import fastapi.routing
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import BackgroundTasks, Depends, FastAPI, Request, Response
 from fastapi.dependencies.utils import get_dependant
 from fastapi.exception_handlers import request_validation_exception_handler
 from fastapi.exceptions import RequestValidationError
@@ -38,6 +38,7 @@ from webmcp_surface.routes import Route, actions_on
 
 # With these the view reads a post for itself, as on Starlette.
 _POST_OPTIONS = frozenset({"form", "fixed", "succeeded"})
+_TASKS = "webmcp.tasks"
 _BODY_HEADERS = (b"content-type", b"content-length", b"transfer-encoding")
 
 
@@ -75,9 +76,9 @@ def adopt(route: Route, api_route: Any, template: str) -> Route:
     return adopted
 
 
-async def _note_request(request: Request, response: Response) -> None:
-    """A view need not declare either, and middleware may have copied the scope."""
-    request.scope[INJECTED_RESPONSE] = response
+async def _note_request(request: Request, response: Response, tasks: BackgroundTasks) -> None:
+    """A view need not declare any of these, and middleware may have copied the scope."""
+    request.scope[INJECTED_RESPONSE], request.scope[_TASKS] = response, tasks
     if exchange := current.get():
         exchange.request = request
 
@@ -217,9 +218,11 @@ class _Outbox:
             return
         self._held.append(message)
         response = self._call.response
-        background: Any = response.background if response else None
-        may_have_tasks = response is None or getattr(background, "tasks", background)
-        if may_have_tasks or self._doorway.action.read_only or message.get("more_body"):
+        background: Any = (
+            response.background if response else self._exchange.request.scope.get(_TASKS)
+        )
+        has_tasks = getattr(background, "tasks", background)
+        if has_tasks or self._doorway.action.read_only or message.get("more_body"):
             await self.flush()
 
     async def flush(self) -> None:

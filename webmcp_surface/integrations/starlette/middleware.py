@@ -39,7 +39,7 @@ class OuterLayer:
             if scope["type"] == "lifespan":
                 await self._check_at_startup(receive, send)
             return await self.app(scope, receive, send)
-        exchange = StarletteExchange(self._surface, scope)
+        exchange = StarletteExchange(self._surface, self._routes, scope)
         path = exchange.app_path
         if path.startswith(assets.URL_PREFIX):
             answer = assets.serve(path, exchange.header("accept-encoding"))
@@ -59,6 +59,8 @@ class OuterLayer:
                 return None
             body = exchange.prefetched = message.get("body", b"")
             answer_now = await gateway.admit(exchange, request_line.decode("latin-1"), len(body))
+            if answer_now is None and (answer_now := gateway.refuse_other_views(exchange)):
+                await gateway.remember(exchange, answer_now)
             if answer_now is not None:
                 return await AnswerResponse(answer_now)(scope, receive, send)
             await self.app(scope, replaying(body, receive), _Outbound(exchange, send, True).send)
@@ -66,6 +68,7 @@ class OuterLayer:
             current.reset(token)
             if exchange.replay_claim is not None:
                 await gateway.remember(exchange, None)
+            exchange.release()
 
     async def _check_at_startup(self, receive: Receive, send: Send) -> None:
         try:
@@ -158,7 +161,7 @@ class _Collector:
         if kind == _TEMPLATE_INFO:
             self._exchange.context = self._exchange.context or message["info"].get("context")
             return False
-        self._body, more = message.get("body", b""), message.get("more_body")
+        self._body, more = bytes(message.get("body", b"")), message.get("more_body")
         if more or self._parts is not None:
             parts = self._parts = self._parts or bytearray()
             if len(parts) > MAX_RESPONSE_BYTES:
@@ -170,8 +173,8 @@ class _Collector:
         return True
 
     def _answer(self) -> Answer:
-        headers = text_headers(list(self._start.get("headers", ())))
-        return Answer(self._start["status"], headers, bytes(self._body))
+        headers = text_headers(self._start.get("headers", ()))
+        return Answer(self._start["status"], headers, self._body)
 
     def _replace(self, answer: Answer) -> None:
         response = AnswerResponse(answer)
