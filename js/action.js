@@ -7,7 +7,7 @@ import { destination, isLeaving } from "./departure.js";
 import { cancelled, failure, invalidInput } from "./errors.js";
 import { follow } from "./follow.js";
 import { dependsOnVisitor } from "./manifest.js";
-import { address } from "./protocol.js";
+import { address, fingerprint } from "./protocol.js";
 import { sendAsVisitor } from "./session.js";
 import { inDoubt, readChanges, rememberCursors } from "./state.js";
 import { syncTools } from "./tools.js";
@@ -18,7 +18,9 @@ import { syncTools } from "./tools.js";
 /** Why a call can't be sent now, if it can't. @param {AbortSignal} signal */
 export function obstacle(signal) {
   if (signal.aborted) return cancelled();
-  return isLeaving() ? failure("unreachable", "Nothing ran. The page is loading; call again.") : null;
+  return isLeaving()
+    ? failure("unreachable", "Nothing ran. The page is loading; call again.")
+    : null;
 }
 
 /**
@@ -76,21 +78,4 @@ async function showOutcome(id, action, exchange, envelope, reply) {
   if (state) reply.state = state;
   if (note) reply.tab = note;
   if (state || note || before !== reply.url) delete envelope.tokens;
-}
-
-/**
- * A short hash, whatever the order of keys, so that no argument of a write is stored.
- * @param {unknown} value
- */
-function fingerprint(value) {
-  const text = JSON.stringify(value, (_, part) =>
-    part?.constructor === Object
-      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : part,
-  );
-  let hash = 0x811c9dc5;
-  for (let index = 0; index < text.length; index++) {
-    hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
-  }
-  return (hash >>> 0).toString(36);
 }

@@ -54,7 +54,8 @@ function pathProblem(value, pattern) {
   if (value == null || value === "") return "required";
   if (typeof value !== "string" && typeof value !== "number") return "must be a string or number";
   // In a path, the server can't tell that the browser has already rounded it.
-  if (Number.isInteger(value) && !Number.isSafeInteger(value)) return "too big; send it as a string";
+  if (Number.isInteger(value) && !Number.isSafeInteger(value))
+    return "too big; send it as a string";
   const text = String(value);
   if (/\p{Surrogate}/u.test(text)) return "must be valid Unicode";
   if (/^\/|\/\/|(^|\/)\.\.?(\/|$)/.test(text)) return 'must have no empty, "." or ".." segment';
@@ -63,7 +64,10 @@ function pathProblem(value, pattern) {
   return !pattern || pattern === "[^/]+" ? 'must have no "/"' : `must match ${pattern}`;
 }
 
-/** Try a route's pattern, which is in Python's dialect. @param {string | undefined} pattern @param {string} text */
+/**
+ * Try a route's pattern, which is in Python's dialect.
+ * @param {string | undefined} pattern @param {string} text
+ */
 function accepts(pattern, text) {
   if (!pattern) return ONE_SEGMENT.test(text);
   // Python's \w covers every script.

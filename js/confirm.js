@@ -29,11 +29,19 @@ export function askPerson(action, input, signal) {
     element("dd", {}, visible(value)),
   ]);
   const cost = action.price ? ` Price: ${action.price}.` : "";
-  const [no, yes] = [element("button", { autofocus: "" }, "Cancel"), element("button", {}, "Allow")];
+  const [no, yes] = [
+    element("button", { autofocus: "" }, "Cancel"),
+    element("button", {}, "Allow"),
+  ];
   const dialog = /** @type {HTMLDialogElement} */ (
     element(
       "dialog",
-      { class: "surface", role: "alertdialog", "aria-labelledby": "ask", "aria-describedby": "who" },
+      {
+        class: "surface",
+        role: "alertdialog",
+        "aria-labelledby": "ask",
+        "aria-describedby": "who",
+      },
       element("h2", { id: "ask" }, action.confirm ?? ""),
       element("p", { id: "who" }, `An agent asks to run ${action.title ?? action.name}.${cost}`),
       ...(rows.length ? [element("dl", {}, ...rows)] : []),

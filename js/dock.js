@@ -22,7 +22,7 @@ small { display: block; font-size: 12px; color: var(--quiet); }
 .calls li { display: flex; justify-content: space-between; gap: 16px; }
 .failed { color: var(--bad); }
 p { margin: 0; padding: 0 12px; font-size: 13px; }
-p:not(:empty) { padding-bottom: 8px; }`;
+p:not(:empty) { padding-block: 6px; color: var(--bad); border-top: 1px solid var(--line); }`;
 
 export function watchForDock() {
   const summary = element("summary", {});
@@ -30,7 +30,7 @@ export function watchForDock() {
   const calls = element("ul", { class: "calls" });
   const callsHeading = element("h2", { hidden: "" }, "Recent calls");
   const notice = element("p", { role: "status" });
-  const lists = [element("h2", {}, "Tools"), tools, callsHeading, calls];
+  const lists = [callsHeading, calls, element("h2", {}, "Tools"), tools];
   const details = element("details", {}, summary, element("section", { tabindex: "0" }, ...lists));
   const dock = element("aside", { class: "surface", "aria-label": "Agent tools" }, details, notice);
   /** @type {HTMLElement | undefined} */
@@ -61,7 +61,9 @@ export function watchForDock() {
   on("result", ({ id, reply }) => {
     const outcome = reply.isError ? reply.error.replaceAll("_", " ") : "done";
     const row = [...calls.children].find((item) => callIds.get(item) === id);
-    row?.lastChild?.replaceWith(element("small", { class: reply.isError ? "failed" : "" }, outcome));
+    row?.lastChild?.replaceWith(
+      element("small", { class: reply.isError ? "failed" : "" }, outcome),
+    );
   });
   on("stale", () => notice.replaceChildren("This page is out of date."));
   on("updated", () => notice.replaceChildren());

@@ -116,7 +116,10 @@ async function ordinaryGet(url) {
   return response.ok ? response.text() : undefined;
 }
 
-/** Show a page that a POST rendered, which has no URL. @param {string} html @param {string} route */
+/**
+ * Show a page that a POST rendered, which has no URL.
+ * @param {string} html @param {string} route
+ */
 async function showPosted(html, route) {
   const next = parse(html);
   if (!next) return STUCK;

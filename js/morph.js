@@ -3,60 +3,8 @@
 
 /** Marks what the page's own script looks after. It is neither updated nor compared. */
 export const KEEP = "data-agent-keep";
-const TOKEN_FIELD = /csrf|xsrf|token/i;
 
-/** @typedef {Map<Node, Node>} Pins for a new node, the old node that must stand in its place */
-
-/**
- * Tie a control, and each of its ancestors, to its one twin in the new tree. Without this a typed
- * value could be dropped, or end up in another record's row. Say whether that was possible.
- * @param {Element} control @param {Element} from @param {Element} to @param {Pins} pins
- */
-export function pin(control, from, to, pins) {
-  const wanted = identity(control);
-  const alike = (/** @type {Element} */ root) =>
-    [root, ...root.getElementsByTagName(control.tagName)].filter(
-      (other) =>
-        other.id === control.id &&
-        other.getAttribute("name") === control.getAttribute("name") &&
-        identity(other) === wanted,
-    );
-  const [olds, twins] = [alike(from), alike(to)];
-  // Fields that nothing tells apart are matched by position only while the text around is the same.
-  if (olds.length !== twins.length) return false;
-  if (olds.length > 1 && from.textContent !== to.textContent) return false;
-  /** @type {Element | null} */
-  let twin = twins[olds.indexOf(control)];
-  /** @type {Element | null} */
-  let old = control;
-  /** @type {[Node, Node][]} */
-  const chain = [];
-  for (; old && twin && old !== from && twin !== to; ) {
-    if (old.tagName !== twin.tagName || (pins.get(twin) ?? old) !== old) return false;
-    chain.push([twin, old]);
-    [old, twin] = [old.parentElement, twin.parentElement];
-  }
-  if (old !== from || twin !== to) return false;
-  const taken = new Set(pins.values());
-  if (chain.some(([next, node]) => taken.has(node) && !pins.has(next))) return false;
-  for (const [next, node] of chain) pins.set(next, node);
-  return true;
-}
-
-/** Which field of which record an element is. @param {Element} element */
-function identity(element) {
-  const form = element.closest("form");
-  const hidden = /** @type {HTMLInputElement[]} */ ([
-    ...(form?.querySelectorAll("input[type=hidden]") ?? []),
-  ]);
-  return JSON.stringify([
-    element.tagName,
-    element.closest("[id]")?.id,
-    element.matches("[type=checkbox], [type=radio]") && element.getAttribute("value"),
-    form?.getAttribute("action"),
-    hidden.filter(({ name }) => !TOKEN_FIELD.test(name)).map(({ name, value }) => [name, value]),
-  ]);
-}
+/** @import { Pins } from "./pins.js" */
 
 /**
  * @param {Element} from @param {Element} to it is taken apart
@@ -64,12 +12,13 @@ function identity(element) {
  */
 export function morph(from, to, pins, typed) {
   const pinned = new Set(pins.values());
+  const untouchable = new Set(typed);
 
   /** @param {Node} old @param {Node} next */
   function update(old, next) {
     if (!(old instanceof Element && next instanceof Element)) {
       if (old.nodeValue !== next.nodeValue) old.nodeValue = next.nodeValue;
-    } else if (!old.hasAttribute(KEEP) && !typed.includes(old) && !old.isEqualNode(next)) {
+    } else if (!old.hasAttribute(KEEP) && !untouchable.has(old) && !old.isEqualNode(next)) {
       copyAttributes(old, next);
       updateChildren(old, next);
     }
@@ -90,16 +39,47 @@ export function morph(from, to, pins, typed) {
       pairs.push([pins.get(child) ?? spare.get(kind(child))?.pop(), child]);
     }
     for (const unused of spare.values()) for (const child of unused) parent.removeChild(child);
-    let cursor = parent.firstChild;
-    for (const [old, child] of pairs) {
-      if (!old) parent.insertBefore(child, cursor);
-      else if (old === cursor) cursor = cursor.nextSibling;
-      else move(parent, old, cursor);
+    const staying = longestInOrder(parent, pairs);
+    /** @type {Node | null} */
+    let following = null;
+    for (const [old, child] of pairs.reverse()) {
+      if (!old) parent.insertBefore(child, following);
+      else if (old.nextSibling !== following && !staying.has(old)) move(parent, old, following);
       if (old) update(old, child);
+      following = old ?? child;
     }
   }
 
   update(from, to);
+}
+
+/**
+ * The most elements that can stay where they are, as each move costs a new layout.
+ * @param {Element} parent @param {[Node | undefined, Node][]} pairs @returns {Set<Node>}
+ */
+function longestInOrder(parent, pairs) {
+  /** @type {Map<Node | undefined, number>} */
+  const places = new Map();
+  for (let child = parent.firstElementChild; child; child = child.nextElementSibling) {
+    places.set(child, places.size);
+  }
+  /** @typedef {{node: Node, place: number, before?: Run}} Run */
+  /** For each length, the run in order that ends soonest. @type {Run[]} */
+  const runs = [];
+  for (const [node] of pairs) {
+    const place = places.get(node);
+    if (!node || place === undefined) continue;
+    let [low, high] = [0, runs.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (runs[middle].place < place) low = middle + 1;
+      else high = middle;
+    }
+    runs[low] = { node, place, before: runs[low - 1] };
+  }
+  const staying = new Set();
+  for (let run = runs.at(-1); run; run = run.before) staying.add(run.node);
+  return staying;
 }
 
 /** Nodes of one kind can stand in for each other. @param {Node} node */

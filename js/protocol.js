@@ -77,3 +77,20 @@ export function address(url) {
 export function announce(name, detail) {
   document.dispatchEvent(new CustomEvent(`webmcp:${name}`, { detail }));
 }
+
+/**
+ * A short hash of a JSON value, whatever the order of its keys.
+ * @param {unknown} value
+ */
+export function fingerprint(value) {
+  const text = JSON.stringify(value, (_, part) =>
+    part?.constructor === Object
+      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : part,
+  );
+  let hash = 0x811c9dc5;
+  for (let index = 0; index < text.length; index++) {
+    hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+  }
+  return (hash >>> 0).toString(36);
+}

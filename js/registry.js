@@ -18,7 +18,10 @@ export class Registry {
   #run;
   #onLateChange;
 
-  /** @param {Host} host @param {Run} run @param {() => void} onLateChange after a deferred change */
+  /**
+   * @param {Host} host
+   * @param {Run} run @param {() => void} onLateChange after a deferred change
+   */
   constructor(host, run, onLateChange) {
     this.host = host;
     this.#run = run;

@@ -18,6 +18,7 @@ import "./confirm.js";
 import "./manifest.js";
 import "./memory.js";
 import "./morph.js";
+import "./pins.js";
 import "./registry.js";
 import "./session.js";
 import "./update.js";

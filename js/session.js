@@ -12,7 +12,10 @@ let known = Promise.resolve(undefined);
 
 /** Learn who is signed in as the page is shown. @param {Action[]} actions */
 export function openSession(actions) {
-  const url = actions.filter(({ method }) => method !== "GET").map(boundUrl).find(Boolean);
+  const url = actions
+    .filter(({ method }) => method !== "GET")
+    .map(boundUrl)
+    .find(Boolean);
   known = Promise.resolve(undefined);
   if (url) renew(url);
 }
@@ -43,9 +46,10 @@ export async function sendAsVisitor(exchange, needsToken, signal) {
   if (envelope.retry === "csrf") {
     const fresh = (await renew(exchange.url)).session;
     if (!fresh) return envelope;
-    if (fresh.user !== session.user) return userChanged();
-    envelope = await attempt(exchange, fresh, signal);
+    envelope = fresh.user === session.user ? await attempt(exchange, fresh, signal) : userChanged();
   }
+  // The agent now asks the person to sign in, so the next write is for whoever does.
+  if (envelope.reply?.error === "login_required") known = Promise.resolve(undefined);
   // The write may have signed someone in or out. Only the next write waits for the answer.
   if (exchange.write && !envelope.reply?.isError) renew(exchange.url);
   return envelope;
@@ -64,6 +68,7 @@ async function attempt(exchange, session, signal) {
 
 /** @returns {Envelope} */
 function userChanged() {
-  const message = "The signed-in user changed.";
-  return { reply: failure("refused", "Nothing ran. Check get_page_state first.", { message }) };
+  const message = "The signed-in user changed, or signed out.";
+  const retry = "Nothing ran. Ask the person to sign in as they intend, then call again.";
+  return { reply: failure("login_required", retry, { message }) };
 }

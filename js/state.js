@@ -1,5 +1,5 @@
 // get_page_state, and what the tab remembers about the agent's view: the slices it has seen, the
-// reads it can continue, and the writes whose outcome it does not know. Only reads are ever repeated.
+// reads it can continue, and the writes whose outcome it does not know. Only reads are repeated.
 
 import { destination } from "./departure.js";
 import { failure, invalidInput } from "./errors.js";
@@ -20,7 +20,10 @@ const digests = new Memory("digests", 40);
 /** Fingerprints of the writes that may or may not have run. @type {Memory<true>} */
 export const inDoubt = new Memory("in-doubt", 50);
 
-/** @param {Record<string, unknown>} input @param {AbortSignal} signal @returns {Promise<Envelope>} */
+/**
+ * @param {Record<string, unknown>} input @param {AbortSignal} signal
+ * @returns {Promise<Envelope>}
+ */
 export async function readState({ more, ...unknown }, signal) {
   const names = Object.keys(unknown).slice(0, MOST_PROBLEMS);
   const problems = names.map((name) => [name.slice(0, 30), "unknown; the only argument is more"]);
@@ -77,7 +80,8 @@ function rememberState(url, envelope) {
 async function continueRead(cursor, signal) {
   // Models copy more of the marker than the cursor.
   const saved = cursors.get(/more=([^\s()]+)/.exec(cursor)?.[1] ?? cursor.trim());
-  if (!saved) return { reply: invalidInput({ more: "unknown or expired cursor; repeat the read" }) };
+  if (!saved)
+    return { reply: invalidInput({ more: "unknown or expired cursor; repeat the read" }) };
   const { exchange, position } = saved;
   const headers = { ...exchange.headers, "WebMCP-More": encodeURIComponent(position) };
   const envelope = await sendAsVisitor({ ...exchange, headers }, currentManifest()?.csrf, signal);

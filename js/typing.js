@@ -84,7 +84,10 @@ function isLoose(control) {
   return isToggle(control) && !control.form && !control.name;
 }
 
-/** @param {Control} control @returns {control is HTMLInputElement & {type: "checkbox" | "radio"}} */
+/**
+ * @param {Control} control
+ * @returns {control is HTMLInputElement & {type: "checkbox" | "radio"}}
+ */
 function isToggle(control) {
   return control.type === "checkbox" || control.type === "radio";
 }

@@ -3,15 +3,16 @@
 
 import { compareOutside, liveRegions } from "./compare.js";
 import { TAG } from "./manifest.js";
-import { morph, pin } from "./morph.js";
+import { morph } from "./morph.js";
+import { pinner } from "./pins.js";
 import { announce } from "./protocol.js";
 import { resetControls, unsaved } from "./typing.js";
 
-/** @import { Pins } from "./morph.js" */
+/** @import { Pins } from "./pins.js" */
 /**
  * @typedef {object} Update
  * @property {boolean} whole whether the page will then show all that a real visit would
- * @property {(url: string, arrive?: () => void) => void} apply `arrive` runs before `updated` is sent
+ * @property {(url: string, arrive?: () => void) => void} apply `arrive` runs before the event
  */
 
 /** @type {{createHTML(html: string): string} | undefined} */
@@ -71,11 +72,12 @@ function plan(next, regions, controls) {
   const focused = document.activeElement;
   /** @type {Pins} */
   const pins = new Map();
-  const safe = regions.filter(([from, to]) =>
-    typed.every((control) => !from.contains(control) || pin(control, from, to, pins)),
-  );
-  const around = focused && safe.find(([from]) => from !== focused && from.contains(focused));
-  if (around) pin(focused, ...around, pins);
+  const safe = regions.filter(([from, to]) => {
+    const pin = pinner(from, to, pins);
+    if (!typed.every((field) => !from.contains(field) || pin(field))) return false;
+    if (focused && from.contains(focused)) pin(focused);
+    return true;
+  });
   const whole = controls !== null && safe.length === regions.length;
 
   /** @type {Update["apply"]} */

@@ -24,7 +24,10 @@ const BASE = `
 code { font: 13px/1.4 ui-monospace, monospace; }
 [hidden] { display: none !important; }`;
 
-/** @param {string} tag @param {Record<string, string>} attributes @param {(Node | string)[]} children */
+/**
+ * @param {string} tag
+ * @param {Record<string, string>} attributes @param {(Node | string)[]} children
+ */
 export function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
