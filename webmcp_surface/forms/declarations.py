@@ -32,7 +32,7 @@ class Declaration:
             self._take_from_view(action.view)
         elif callable(form) and not inspect.isclass(form):
             self.factory = form
-            returns = Signature(form, action.site.local_names, lenient=True).returns
+            returns = Signature(form, action.site, lenient=True).returns
             self.form_class = returns if inspect.isclass(returns) and library_of(returns) else None
         self.library = library_of(self.form_class) if inspect.isclass(self.form_class) else None
         self.declared = self.library.declared(self.form_class) if self.library else {}
