@@ -62,6 +62,20 @@ def test_flask_logins_page_means_login_required(app):
     assert (reply["error"], reply["url"]) == ("login_required", "/auth/enter")
 
 
+def test_a_multipart_field_with_no_name_is_no_argument(app):
+    @app.post("/double")
+    @agent_action
+    def double(number: int):
+        """Double a number."""
+
+    body = "--cut\r\nContent-Disposition: form-data\r\n\r\n1\r\n--cut--\r\n"
+    kind = "multipart/form-data; boundary=cut"
+
+    response = app.test_client().post("/double", data=body, content_type=kind)
+
+    assert (response.status_code, "number: required" in response.text) == (422, True)
+
+
 def test_a_view_cache_never_gives_a_reply_to_a_person(app):
     cache = Cache(app, config={"CACHE_TYPE": "SimpleCache"})
     app.add_url_rule("/cached", "cached", cache.cached()(page))

@@ -75,7 +75,8 @@ class FlaskExchange(Exchange):
             raise too_large(min(limit, request.max_content_length or limit)) from None
 
     async def form(self) -> Pairs:
-        return list(self.request.form.items(multi=True))
+        # Werkzeug gives a multipart field that has no name the key None.
+        return [pair for pair in self.request.form.items(multi=True) if pair[0]]
 
     def respond(self, answer: Answer) -> flask.Response:
         return flask.Response(answer.body, answer.status, answer.headers)
