@@ -14,4 +14,4 @@ def test_damaged_requests_give_no_crash_hang_or_500():
 
     assert run.returncode == 0, run.stdout + run.stderr
     # Of each kind, some get through and some are turned down.
-    assert len(re.findall(r": \d+ accepted, \d+ refused\n", run.stdout)) == 6
+    assert len(re.findall(r": \d+ accepted, .*\d+ refused\n", run.stdout)) == 6

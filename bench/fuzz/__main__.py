@@ -12,6 +12,7 @@ import time
 import traceback
 import warnings
 from collections import Counter, defaultdict
+from pathlib import Path
 from random import Random
 
 from bench.fuzz import readers, requests
@@ -21,6 +22,13 @@ from webmcp_surface import DeclarationWarning
 
 _SHARES = {kind: share for kind, (_, share) in (requests.KINDS | readers.KINDS).items()}
 _HANG_SECONDS = 60
+# Where an app gives a 500 with or without the SDK, before any view. These are counted apart.
+_FRAMEWORK_FAULTS = {
+    # A number of over 4,300 digits in the path.
+    ("starlette/convertors.py", "convert"): "crashed in Starlette's router",
+    # A multipart field with no name.
+    ("flask_wtf/csrf.py", "_get_csrf_token"): "crashed in Flask-WTF's CSRF check",
+}
 
 
 class _LoggedError(logging.Handler):
@@ -61,9 +69,12 @@ async def fuzz(seed: int, numbers: range, kinds: list[str]) -> int:
                 sent = f" to {name}: {request!r:.700}"
                 outcome = await visitor.outcome(request)
         except Exception as error:
-            outcome, cause = "FAILED", logged.error or error
+            cause = logged.error or error
             frames = traceback.extract_tb(cause.__traceback__)
-            if (place := (type(cause), frames[-1].filename, frames[-1].lineno)) not in causes:
+            module = "/".join(Path(frames[-1].filename).parts[-2:])
+            outcome = _FRAMEWORK_FAULTS.get((module, frames[-1].name), "FAILED")
+            place = (type(cause), module, frames[-1].lineno)
+            if outcome == "FAILED" and place not in causes:
                 causes.add(place)
                 print(f"Input {number}, {kind}{sent}")
                 print(*traceback.format_list(frames[-6:]), f"{cause!r:.300}\n", sep="", flush=True)

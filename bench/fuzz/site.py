@@ -62,10 +62,23 @@ class Target(NamedTuple):
 
 
 _ORDER = {
-    "email": "buyer@example.com", "quantity": 2, "price": "9.50", "weight": 1.5, "gift": True,
-    "size": "large", "stars": 2, "day": "2030-01-02", "by": "2030-01-02T10:00:00Z",
-    "within": "PT1H", "token": str(UUID(int=7)), "link": "https://example.com/a", "ref": [1],
-    "tags": ["a", "b"], "spot": [1, 2], "counts": {"a": 1}, "extra": {"any": [1]},
+    "email": "buyer@example.com",
+    "quantity": 2,
+    "price": "9.50",
+    "weight": 1.5,
+    "gift": True,
+    "size": "large",
+    "stars": 2,
+    "day": "2030-01-02",
+    "by": "2030-01-02T10:00:00Z",
+    "within": "PT1H",
+    "token": str(UUID(int=7)),
+    "link": "https://example.com/a",
+    "ref": [1],
+    "tags": ["a", "b"],
+    "spot": [1, 2],
+    "counts": {"a": 1},
+    "extra": {"any": [1]},
     "box": {"label": "outer", "inside": [{"label": "inner"}]},
     "route": {"kind": "delivery", "postalCode": "53111"},
 }

@@ -20,8 +20,17 @@ from webmcp_surface.testing import AgentClient
 # Shares of the calls. Before the first, workers are still filling their thread pools and caches.
 _WARM, _MIDWAY = 0.25, 0.5
 _MOST_GROWTH_MB = 5
-# A request can be given to a killed worker's connection until nginx has seen that it closed.
-_KILL_SECONDS = 1
+_FROZEN_SECONDS = 1
+
+
+class Outage(NamedTuple):
+    """From just before a worker was killed until it was gone."""
+
+    started: float
+    ended: float
+
+    def explains(self, fault: Fault) -> bool:
+        return fault.is_cut and fault.started <= self.ended and self.started <= fault.ended
 
 
 class Check(NamedTuple):
@@ -77,10 +86,15 @@ def _memory(cluster: Cluster) -> dict[str, dict[int, float]]:
     }
 
 
-def _kill_a_worker(cluster: Cluster, site: str) -> float:
-    """The busiest one, with no chance to finish its requests."""
-    max(cluster.workers(site), key=lambda worker: worker.cpu_times().user).kill()
-    return time.monotonic()
+def _kill_a_worker(cluster: Cluster, site: str) -> Outage:
+    """The busiest one. It is frozen first, so that it dies with requests in hand."""
+    worker = max(cluster.workers(site), key=lambda worker: worker.cpu_times().user)
+    worker.suspend()
+    time.sleep(_FROZEN_SECONDS)
+    started = time.monotonic()
+    worker.kill()
+    worker.wait(60)
+    return Outage(started, time.monotonic())
 
 
 def _throughput(crowd: Sequence[User], calls: int, elapsed: float) -> Check:
@@ -94,11 +108,11 @@ def _throughput(crowd: Sequence[User], calls: int, elapsed: float) -> Check:
     )
 
 
-def _errors(faults: Sequence[Fault], kills: dict[str, float]) -> Check:
+def _errors(faults: Sequence[Fault], kills: dict[str, Outage]) -> Check:
     unexpected = [
-        fault.text
+        f"{fault.text}, {fault.ended - kills[fault.site].started:+.1f} s from the kill"
         for fault in faults
-        if not (fault.is_cut and fault.started - _KILL_SECONDS <= kills[fault.site] <= fault.ended)
+        if not kills[fault.site].explains(fault)
     ]
     cut = f"{len(faults) - len(unexpected)} calls were cut when {len(kills)} workers were killed"
     return Check(not unexpected, f"{len(unexpected)} unexpected errors; {cut}", unexpected)
