@@ -10,25 +10,16 @@ import httpx2
 import pytest
 
 from demos.serving import ROOT, serve_demo
+from tests.demos.test_catalog import ANSWER, BUYER, WANTED
 from webmcp_surface.bench.chromium import launch_options
 
-ANSWER = "Wren 75 Wireless Keyboard"
-WANTED = {"query": "wireless keyboard", "min_rating": 4.5, "in_stock": True, "sort": "cheapest"}
-ADDRESS = {"street": "1 Test Street", "city": "Testville", "postal_code": "01234", "country": "GB"}
-BUYER = {"name": "Test Buyer", "email": "buyer@example.com", "address": ADDRESS}
 OFFLINE = ("UPDATE_CHECKS", "USAGE_STATISTICS", "CONFIG_DISCOVERY")
 
 
-@pytest.fixture(scope="module")
-def catalog():
+@pytest.fixture
+def shop():
     with serve_demo("catalog") as url:
         yield url
-
-
-@pytest.fixture
-def shop(catalog):
-    httpx2.post(f"{catalog}/bench/reset").raise_for_status()
-    return catalog
 
 
 @pytest.fixture(scope="module")
