@@ -42,6 +42,28 @@ def test_an_admitted_visitor_gets_choices_but_the_tag_has_none(django_site, user
     assert (saved[0]["team"].pk, saved[0]["owner"]) == (1, user)
 
 
+SLOTS = ["Mon 10:00", "Tue 10:00"]
+
+
+class FromQueryset(forms.Form):
+    slot = forms.ModelChoiceField(Group.objects.filter(name=SLOTS[1]), to_field_name="name")
+
+
+class Narrowed(forms.Form):
+    slot = forms.ChoiceField(choices=[(slot, slot) for slot in SLOTS])
+
+    def __init__(self, data):
+        super().__init__(data)
+        self.fields["slot"].choices = self.fields["slot"].choices[1:]
+
+
+@pytest.mark.parametrize("form", [FromQueryset, Narrowed])
+def test_a_visitors_own_choices_are_listed_without_a_guess(django_site, database, form):
+    Group.objects.bulk_create(Group(name=slot) for slot in SLOTS)
+    agent = django_site(publish(form_view(form, []), form=form))
+    assert agent.call("do", slot=SLOTS[0])["problems"]["slot"].endswith("one of Tue 10:00)")
+
+
 def denies_first(request):
     raise PermissionDenied
 

@@ -161,7 +161,15 @@ class Sheet:
         if texts and not wrong:
             return message
         named = [_labelled([option]) if option[0].isdecimal() else option[0] for option in options]
-        return f"{message} ({choice_hint(wrong[0] if wrong else None, named)})"
+        # Among the visitor's own choices, a near miss is another record, such as the next slot.
+        typo = wrong[0] if wrong and values == self._spelled_out(field) else None
+        return f"{message} ({choice_hint(typo, named)})"
+
+    def _spelled_out(self, field: Field) -> list[str]:
+        """The values that the form's class lists for a field."""
+        declared = self.declaration.declared.get(field.name)
+        options = declared.options(0, MOST_OPTIONS + 2) if declared and declared.is_choice else None
+        return [value for value, _ in options or () if value]
 
 
 def refusal_for(errors: Errors, code: str = "refused") -> CallError:
