@@ -71,6 +71,11 @@ def test_malformed_calls_are_answered_and_run_nothing(run, site):
     assert len(half_an_emoji) == 1
 
 
+def test_a_models_refusal_is_its_answer(run, site):
+    assert run(answers=[says(refusal="I can't order that."), *SUCCESS]).status == 0
+    assert site.requests[1]["messages"][2]["content"] == "I can't order that."
+
+
 def test_unknown_fields_are_replayed_and_only_given_options_are_sent(run, site):
     first = says(BUY, reasoning_content="Hm")
     message = first[1]["choices"][0]["message"]
@@ -118,6 +123,10 @@ def test_throttling_is_waited_out_apart_from_wall_clock(run):
     ("answers", "cause"),
     [
         ([refuses(429, "Pay up", "insufficient_quota")], "quota is exhausted"),
+        ([refuses(429, "Capped", "project_spend_limit_exceeded")], "quota is exhausted"),
+        ([refuses(429, "Request too large for m", "rate_limit_exceeded")], "key's rate limit"),
+        ([refuses(500, "Broken", headers={"x-should-retry": "false"})], "not to try again"),
+        ([refuses(409, "Busy", headers={"retry-after-ms": "600000"})], "Gave up after 1"),
         ([refuses(400, "Bad key placeholder-key-0123")], "400"),
         ([refuses(500, "Down", headers={"Retry-After": "0"})] * 7, "Gave up after 7"),
         ([(200, "<h1>Welcome</h1>", {})], "no chat completion"),

@@ -7,6 +7,7 @@ it stops the benchmark. Nothing is sent beyond messages, tools and the options t
 import os
 import re
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -18,8 +19,14 @@ from webmcp_surface.bench.running.conversation import Answer, Call, Conversation
 
 _ATTEMPTS = 7
 _LONGEST_WAIT_SECONDS = 120
-_NO_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|credit balance")
-_TOO_LONG = re.compile(r"context_length_exceeded|prompt is too long|maximum context length")
+_PASSING_STATUSES = (408, 409, 429)
+_NO_QUOTA = re.compile(
+    r"insufficient_quota|billing_hard_limit|credit[ _]balance|(spend|usage)_limit_exceeded"
+)
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|prompt is too long|maximum context length|input token count.*exceeds"
+)
+_OVER_RATE_LIMIT = "Request too large for"
 
 
 class Model:
@@ -36,6 +43,7 @@ class Model:
             )
         if not (self.key.isascii() and self.key.isprintable()):
             raise SetupError("OPENAI_API_KEY has a character that no key has. Copy it again.")
+        # The client's own retries would count as the model's time.
         self._client = openai.OpenAI(api_key=self.key or "none", base_url=base_url, max_retries=0)
 
     def answer(self, conversation: Conversation, definitions: list[Json]) -> Answer:
@@ -61,16 +69,19 @@ class Model:
         """The seconds to wait before trying again. It raises if that would not help."""
         pause = float(2 ** (attempt - 1))
         if isinstance(error, openai.APIStatusError):
-            status, body = error.status_code, error.response.text
+            status, body, headers = error.status_code, error.response.text, error.response.headers
             problem = f"The model's endpoint answered {status}: {body:.1000}"
             if status == 400 and _TOO_LONG.search(body):
                 raise RunFailed("The conversation outgrew the model's context.")
             if status == 402 or _NO_QUOTA.search(body):
                 raise SetupError(f"The quota is exhausted. {problem}")
-            if status not in (408, 429) and status < 500:
+            if _OVER_RATE_LIMIT in body:
+                raise SetupError(f"One request is more than the key's rate limit allows. {problem}")
+            if status not in _PASSING_STATUSES and status < 500:
                 raise SetupError(f"{problem}\nCheck --model, --base-url, --option and the key.")
-            with suppress(KeyError, ValueError):
-                pause = max(0, float(error.response.headers["retry-after"]))
+            if headers.get("x-should-retry") == "false":
+                raise SetupError(f"The provider says not to try again. {problem}")
+            pause = _asked_pause(headers, pause)
         else:
             problem = f"Cannot reach the model's endpoint: {error.__cause__ or error}"
             if not self._reached:
@@ -78,6 +89,13 @@ class Model:
         if attempt == _ATTEMPTS or pause > _LONGEST_WAIT_SECONDS:
             raise SetupError(f"Gave up after {attempt} tries. {problem}")
         return pause
+
+
+def _asked_pause(headers: Mapping[str, str], default: float) -> float:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            return max(0, float(headers[name]) / per_second)
+    return default
 
 
 def _read(response: Any, model_ms: float, turn: int) -> Answer:
@@ -96,6 +114,6 @@ def _read(response: Any, model_ms: float, turn: int) -> Answer:
         ) from None
     if not calls:  # Providers refuse their own empty message when it is replayed.
         message.pop("tool_calls", None)
-        message["content"] = message.get("content") or "(no answer)"
+        message["content"] = message.get("content") or message.get("refusal") or "(no answer)"
     usage = body.get("usage")
     return Answer(message, calls, usage if isinstance(usage, dict) else None, model_ms)
