@@ -1,9 +1,11 @@
+from fastapi import FastAPI
 from jinja2 import DictLoader, Environment
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 from starlette.templating import Jinja2Templates
 from starlette.testclient import TestClient
 
+from webmcp_surface import agent_action
 from webmcp_surface.integrations.starlette import WebMCP
 from webmcp_surface.testing import AgentClient
 
@@ -33,6 +35,12 @@ def client_of(app, **options):
 
 def agent_on(app, url="/", **options):
     return AgentClient(client_of(app, **options)).open(url)
+
+
+def one_tool(view, middleware=(), **route):
+    app = FastAPI(middleware=middleware)
+    app.post("/tool", **route)(agent_action(name="tool", description="A tool.")(view))
+    return agent_on(publish(app))
 
 
 def properties(agent, tool):

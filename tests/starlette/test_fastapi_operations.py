@@ -1,7 +1,6 @@
-"""Path operations keep their dependencies, response models and OpenAPI document."""
+"""Path operations keep their dependencies, errors and OpenAPI document."""
 
 import functools
-import threading
 from typing import Annotated
 
 import pytest
@@ -27,23 +26,15 @@ from tests.starlette.support import (
     agent_on,
     client_of,
     copying_scope,
+    one_tool,
     properties,
     publish,
 )
 from webmcp_surface import Refusal, Reply, agent_action
 
-ROW = {"id": 1, "name": "Test Buyer", "note": None, "password": "dummy"}
-
 
 class Note(BaseModel):
     text: str = Field(min_length=2)
-
-
-class User(BaseModel):
-    id: int
-    name: str = Field(serialization_alias="fullName")
-    note: str | None = None
-    role: str = "buyer"
 
 
 def signed_in(session: Annotated[str | None, Cookie()] = None):
@@ -153,65 +144,6 @@ def test_dependency_overrides_apply():
     app = publish(notes_app([]))
     app.dependency_overrides[signed_in] = lambda: "test"
     assert agent_on(app).call("add", shelf=1, text="hi") == {"result": {"text": "hi"}}
-
-
-def one_tool(view, middleware=(), **route):
-    app = FastAPI(middleware=middleware)
-    app.post("/tool", **route)(agent_action(name="tool", description="A tool.")(view))
-    return agent_on(publish(app))
-
-
-@pytest.mark.parametrize(
-    ("options", "shown"),
-    [
-        ({}, {"id": 1, "fullName": "Test Buyer", "note": None, "role": "buyer"}),
-        ({"include": {"id"}}, {"id": 1}),
-        ({"exclude": {"name", "note"}}, {"id": 1, "role": "buyer"}),
-        ({"exclude_unset": True}, {"id": 1, "fullName": "Test Buyer", "note": None}),
-        ({"exclude_defaults": True, "by_alias": False}, {"id": 1, "name": "Test Buyer"}),
-        ({"exclude_none": True}, {"id": 1, "fullName": "Test Buyer", "role": "buyer"}),
-    ],
-)
-@pytest.mark.parametrize("returned", [ROW, Reply(ROW)])
-def test_the_response_model_filters_for_both(options, shown, returned):
-    options = {f"response_model_{name}": value for name, value in options.items()}
-    agent = one_tool(lambda: returned, response_model=User, **options)
-    assert agent.call("tool")["result"] == agent.client.post("/tool").json() == shown
-
-
-def test_the_response_model_filters_a_reply_that_has_a_response():
-    reply = Reply(ROW, response=RedirectResponse("/?done", 303))
-    agent = one_tool(lambda: reply, response_model=User, response_model_include={"id"})
-    assert agent.call("tool") == {"result": {"id": 1}, "url": "/?done"}
-    assert agent.client.post("/tool").headers["location"] == "/?done"
-
-
-def test_a_reply_annotation_is_no_model():
-    def view() -> Reply:
-        return Reply({"id": 1})
-
-    agent = one_tool(view)
-    assert agent.call("tool")["result"] == agent.client.post("/tool").json() == {"id": 1}
-
-
-def test_a_result_that_misses_the_model_is_not_shown():
-    reply = one_tool(lambda: {"password": "dummy"}, response_model=User).call("tool")
-    assert reply["error"] == "server_error"
-    assert "dummy" not in str(reply)
-
-
-def test_a_long_result_is_cut_and_continued():
-    app = FastAPI()
-
-    @app.get("/users", response_model=list[User], response_model_exclude={"__all__": {"note"}})
-    @agent_action(description="List.", read_only=True, budget=150)
-    async def users(count: int):
-        return [ROW | {"id": number} for number in range(count)]
-
-    agent = agent_on(publish(app))
-    assert "more=" in str(agent.call_raw("users", {"count": 60}))
-    rows = agent.whole(agent.call("users", count=60))["result"]
-    assert rows == [{"id": n, "fullName": "Test Buyer", "role": "buyer"} for n in range(60)]
 
 
 @pytest.mark.parametrize(
@@ -339,29 +271,6 @@ def test_a_reply_follows_the_commit_and_precedes_background_tasks():
     events.clear()
     agent.call("tool", mail=True)
     assert events.index("reply") < events.index("mail")
-
-
-def test_a_response_class_says_what_the_value_is():
-    agent = one_tool(lambda: "/?done", response_class=RedirectResponse, status_code=303)
-    assert agent.call("tool")["url"] == "/?done"
-
-
-def test_a_204_is_a_success():
-    agent = one_tool(lambda: None, status_code=204)
-    assert agent.call("tool") == {"result": None}
-    assert agent.client.post("/tool").status_code == 204
-
-
-def test_iterators_are_read_and_a_sync_view_stays_off_the_loop():
-    async def threads():
-        yield threading.get_ident()
-
-    def view():
-        own = threading.get_ident()
-        return (ident == own async for ident in threads())
-
-    agent = one_tool(view)
-    assert agent.call("tool")["result"] == agent.client.post("/tool").json() == [False]
 
 
 def test_a_decorator_above_sees_and_sets_the_arguments():
