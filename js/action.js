@@ -12,8 +12,10 @@ import { sendAsVisitor } from "./session.js";
 import { inDoubt, readChanges, rememberCursors } from "./state.js";
 import { syncTools } from "./tools.js";
 
-/** @import { Action, Envelope, Exchange, Reply } from "./protocol.js" */
+/** @import { Action, Envelope, Exchange, Reply, Show } from "./protocol.js" */
 /** @typedef {{id: number, input: Record<string, unknown>, signal: AbortSignal}} Call */
+
+const MOST_HOPS = 5;
 
 /** Why a call can't be sent now, if it can't. @param {AbortSignal} signal */
 export function obstacle(signal) {
@@ -62,20 +64,40 @@ export async function callAction(action, needsToken, { id, input, signal }) {
 async function showOutcome(id, action, exchange, envelope, reply) {
   const before = reply.url;
   if (reply.url && address(reply.url) === address(destination() ?? location.href)) delete reply.url;
-  let { show } = envelope;
-  if (show?.url) {
-    const url = new URL(show.url, exchange.url);
-    const isOurs = url.origin === location.origin && url.protocol === location.protocol;
-    show = isOurs ? { ...show, url: url.href } : undefined;
-  }
+  let show = envelope.show && withinOrigin(envelope.show, exchange.url);
+  if (envelope.room) show = await attachChanges(action.name, envelope.room, reply, show);
   if (exchange.write && !reply.isError) show ??= {};
   if (!show && reply.error === "login_required" && dependsOnVisitor()) await syncTools();
 
-  const [state, note] = await Promise.all([
-    envelope.room ? readChanges(action.name, envelope.room, show?.url) : undefined,
-    show && follow(id, show, exchange.url),
-  ]);
-  if (state) reply.state = state;
+  const note = show && (await follow(id, show, exchange.url));
   if (note) reply.tab = note;
-  if (state || note || before !== reply.url) delete envelope.tokens;
+  if (envelope.room || note || before !== reply.url) delete envelope.tokens;
+}
+
+/**
+ * Add the changed state of the page that the redirects end at, and give what to show.
+ * @param {string} tool @param {number} room @param {Reply} reply @param {Show | undefined} show
+ * @returns {Promise<Show | undefined>}
+ */
+async function attachChanges(tool, room, reply, show) {
+  for (let hop = 0; hop < MOST_HOPS; hop++) {
+    const { moved, html, manifest, reply: changes } = await readChanges(tool, room, show?.url);
+    if (changes?.state) reply.state = { ...changes.state, .../** @type {object} */ (reply.state) };
+    if (!show?.url) break;
+    // The read has spent a one-time link.
+    if (html !== undefined) return { url: show.url, html, manifest };
+    if (!moved) break;
+    reply.url = moved;
+    show = withinOrigin({ url: moved }, show.url);
+    if (!show) break;
+  }
+  return show;
+}
+
+/** Nothing, if it leads to another origin. @param {Show} show @param {string} base */
+function withinOrigin(show, base) {
+  if (!show.url) return show;
+  const url = new URL(show.url, base);
+  const isOurs = url.origin === location.origin && url.protocol === location.protocol;
+  return isOurs ? { ...show, url: url.href } : undefined;
 }

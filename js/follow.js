@@ -57,7 +57,11 @@ export function watchHistory() {
 }
 
 /** @param {Show} show @param {string} route */
-async function choose({ url, html }, route) {
+async function choose({ url, html, manifest }, route) {
+  if (url && manifest?.once) {
+    if (await showInPlace(url, { html, manifest }, false)) return;
+    return unsaved().length ? TYPING : STUCK;
+  }
   if (url) return visit(url, html);
   if (html !== undefined) return showPosted(html, route);
   if (destination()) return;

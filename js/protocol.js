@@ -10,12 +10,12 @@ import { foreign, interrupted } from "./errors.js";
  *   confirm?: string, price?: string, describe?: boolean}} Action
  * @typedef {{tools: Action[], state: Descriptor, partial?: boolean, stateUrl?: string,
  *   once?: boolean, csrf?: boolean, dock?: boolean}} Manifest
- * @typedef {{url?: string, html?: string}} Show
+ * @typedef {{url?: string, html?: string, manifest?: Manifest}} Show
  * @typedef {{headers: Record<string, string>, user: unknown}} Session
  * @typedef {{reply?: Reply, tokens?: number, cursors?: Record<string, string>, show?: Show,
  *   room?: number, retry?: string, session?: Session, digests?: Record<string, string>,
  *   consumes?: boolean, manifest?: Manifest, tool?: Action | null, html?: string,
- *   fetchMs?: number, serverTiming?: string | null}} Envelope
+ *   moved?: string, fetchMs?: number, serverTiming?: string | null}} Envelope
  * @typedef {{kind: string, url: string, method?: string, body?: string, write?: boolean,
  *   headers?: Record<string, string>}} Exchange
  */

@@ -46,16 +46,17 @@ export async function readState({ more, ...unknown }, signal) {
 /**
  * The slices of a page that the agent has not seen as they are now.
  * @param {string} tool @param {number} room @param {string | undefined} shown the page, if it moves
+ * @returns {Promise<Envelope>}
  */
 export async function readChanges(tool, room, shown) {
   const moves = shown && address(shown) !== address(location.href);
   const url = moves ? address(shown) : upcomingPage();
-  if (!url) return undefined;
+  if (!url) return {};
   const known = encodeURIComponent(JSON.stringify(digests.all()));
   const headers = { "WebMCP-Known": known, "WebMCP-Room": String(room) };
   const envelope = await read({ kind: `changes ${tool}`, url, headers });
   rememberState(url, envelope);
-  return envelope.reply?.state;
+  return envelope;
 }
 
 /** @param {Exchange} exchange @param {Envelope} envelope */

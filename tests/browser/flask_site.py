@@ -246,21 +246,18 @@ def profile():
     return session["user_id"]
 
 
-def pick_form(_request):
-    class Pick(Form):
-        item = SelectField(choices=["nothing", *cart])
-
-    return Pick
+class Pick(Form):
+    item = SelectField(choices=lambda: ["nothing", *cart])
 
 
 def pick():
-    form = pick_form(request)(request.form)
+    form = Pick(request.form)
     if request.method == "POST" and form.validate():
         return redirect("/")
     return flask.render_template_string("<form>{{ form.item() }}</form>", form=form)
 
 
-picking = agent_action(pick, form=pick_form, boundary=personal, description="Pick one.")
+picking = agent_action(pick, form=Pick, boundary=personal, description="Pick one.")
 app.add_url_rule("/my/pick", view_func=picking, methods=["GET", "POST"])
 
 for number in range(130):
