@@ -5,7 +5,7 @@
 // - A span holds numbers, the tool's name and our own words: never text from the call.
 // - Times are milliseconds since the session's first document began.
 
-/** @import { Core, Hooks, Options, Session, Span, Tool } from "./profiler/types.js" */
+/** @import { Context, Core, Entry, Hooks, Options, Span, Tool } from "./profiler/types.js" */
 (() => {
   "use strict";
   const page = /** @type {any} */ (window);
@@ -16,13 +16,15 @@
   const CONTENT = ["text", "image", "audio", "resource", "resource_link"];
   const ERRORS = `invalid_input refused declined login_required forbidden not_found payment_required
     rate_limited too_large server_error unreachable outcome_unknown`.split(/\s+/);
+  const IMAGE_URL = /data:image\/[\w+.-]{1,20};base64,[\w+/=]*/g;
+  const PHASE = /\b(validate|view|encode|total);dur=([\d.]+)/g;
   const SUMMED = /** @type {const} */ (["wallMs", "resultBytes", "estTokens"]);
   const { defineProperty, getOwnPropertyDescriptor } = Object;
   const encoder = new TextEncoder();
   const wrappers = new WeakSet();
   /** @type {typeof window.attachProfiler.parts} */ const parts = {};
   /** @type {Map<string, Hooks>} The parts that have started. */ const hooks = new Map();
-  /** @type {Map<string, number>} Of each tool's last result. */ const digests = new Map();
+  /** @type {Map<string, number>} Of each tool's last result. */ const hashes = new Map();
   /** @type {Map<Span, object>} */ const bodies = new Map();
   /** @type {Core} */ let core;
   /** @type {AbortController | undefined} Set while attached. */ let attached;
@@ -38,6 +40,7 @@
   const onDetach = (/** @type {() => void} */ f) => (core.signal.addEventListener("abort", f), f);
   /** Storage may be denied, and a value circular. @template T @param {() => T} step */
   const attempt = (step) => { try { return step(); } catch { return undefined; } };
+  const clearStorage = () => attempt(() => delete sessionStorage[KEY] && delete localStorage[KEY]);
 
   /** The UTF-8 length. The bytes stay in `scratch`. @param {string} text */
   function weigh(text) {
@@ -59,15 +62,15 @@
     };
     running.set(span, input);
     for (const part of hooks.values()) attempt(() => part.begin?.(span, tool, input));
-    span.invokedAt = now();
-    if (idleSince !== null) span.gapSincePrevCallMs = round(Math.max(0, span.invokedAt - idleSince));
-    session.ledger.firstCallAt ??= span.invokedAt;
+    const at = (span.invokedAt = now());
+    if (idleSince !== null) span.gapSincePrevCallMs = round(Math.max(0, at - idleSince));
+    session.ledger.firstCallAt ??= at;
     return span;
   }
 
   /** @param {Span} span @param {unknown} result @param {string} [failure] */
   function settle(span, result, failure) {
-    const { session: { ledger, spans }, running, options } = core;
+    const { session: { ledger, spans }, running, options: { buffer, capture } } = core;
     const input = running.get(span);
     if (!running.delete(span)) return;
     span.settledAt = ledger.lastSettledAt = now();
@@ -76,14 +79,14 @@
     if (failure) span.error = failure;
     else attempt(() => describe(span, result));
     span.isError = span.error !== null;
-    if (options.capture) bodies.set(span, { input, result });
+    if (capture) bodies.set(span, { input, result });
     ledger.totals.calls += 1;
     ledger.totals.errors += Number(span.isError);
     for (const key of SUMMED) ledger.totals[key] += span[key];
     ledger.totals.hostGapMs += span.gapSincePrevCallMs ?? 0;
     const start = Math.max(0, span.invokedAt - core.offset);
     performance.measure(measureName(span), { start, duration: span.wallMs });
-    if (spans.push(span) > options.buffer) spans.splice(0, spans.length - options.buffer).map(forget);
+    if (spans.push(span) > buffer) spans.splice(0, spans.length - buffer).forEach(forget);
     changed(span);
   }
 
@@ -98,10 +101,10 @@
     const bytes = (span.resultBytes = weigh(text));
     if (span.tokenMethod === "bytes/4") span.estTokens = Math.ceil(bytes / 4);
     const words = new Int32Array(scratch.fill(0, bytes, bytes + 4).buffer, 0, (bytes + 3) >> 2);
-    let digest = bytes;
-    for (let i = 0; i < words.length; i++) digest = (((digest << 5) ^ (digest >>> 27)) + words[i]) | 0;
-    span.repeated = digests.get(span.tool) === digest;
-    digests.set(span.tool, digest);
+    let hash = bytes;
+    for (let i = 0; i < words.length; i++) hash = (((hash << 5) ^ (hash >>> 27)) + words[i]) | 0;
+    span.repeated = hashes.get(span.tool) === hash;
+    hashes.set(span.tool, hash);
     if (result?.isError) span.error = ERRORS.includes(result.error) ? result.error : "isError";
     const content = Array.isArray(result?.content) ? result.content : [];
     for (const item of content) {
@@ -110,15 +113,14 @@
       if (type === "image" && typeof item.data === "string") span.imageBytes += item.data.length;
     }
     if (text && !content.length) span.contentTypes[text === result ? "text" : "json"] = 1;
-    if (span.imageBytes || !text.includes(";base64,")) return;
-    span.imageBytes = text.match(/data:image\/[\w+.-]{1,20};base64,[\w+/=]*/g)?.join("").length ?? 0;
+    if (text.includes(";base64,")) span.imageBytes ||= text.match(IMAGE_URL)?.join("").length ?? 0;
   }
 
-  /** Enters a tool in the ledger. @param {Tool} tool */
+  /** Enters a tool in the ledger. @param {Tool} tool @returns {Entry} */
   function note({ name, description, inputSchema }) {
     const { session: { ledger }, hostAt, offset } = core;
     const schemaBytes = weigh(textOf({ name, description, inputSchema }));
-    const entry = { tool: String(name), at: now(), schemaBytes, error: /** @type {string?} */ (null) };
+    const entry = { tool: String(name), at: now(), schemaBytes, error: null };
     ledger.registrations = [...ledger.registrations.filter((e) => e.tool !== entry.tool), entry];
     ledger.registeredTools = ledger.registrations.map((e) => e.tool);
     ledger.firstRegistrationAt ??= entry.at;
@@ -144,8 +146,8 @@
       try {
         const result = original.apply(self, args);
         const promise = typeof result?.then === "function" && Promise.resolve(result);
-        if (promise) promise.then((value) => settle(span, value), (e) => settle(span, e, kindOf(e)));
-        else settle(span, result);
+        if (!promise) settle(span, result);
+        else promise.then((value) => settle(span, value), (e) => settle(span, e, kindOf(e)));
         return promise || result;
       } catch (error) {
         settle(span, error, kindOf(error));
@@ -178,12 +180,12 @@
     });
   }
 
-  /** @param {any} target @param {string} key @param {unknown} value */
+  /** @param {any} target @param {string} key @param {(...args: any[]) => unknown} value */
   const replace = (target, key, value) => shadow(target, key, { value, writable: true });
 
   function intercept(/** @type {any} */ host) {
     const { registerTool, provideContext } = host;
-    if (registerTool) replace(host, "registerTool", (/** @type {Tool} */ tool, /** @type {any[]} */ ...rest) => {
+    if (registerTool) replace(host, "registerTool", (tool, ...rest) => {
       if (!attached || !isBare(tool)) return registerTool.call(host, tool, ...rest);
       const entry = note(tool);
       const outcome = registerTool.call(host, wrapped(tool), ...rest);
@@ -192,8 +194,8 @@
         throw error;
       });
     });
-    if (provideContext) replace(host, "provideContext", (/** @type {{tools?: Tool[]}} */ context) => {
-      const tools = context?.tools?.map((tool) => (isBare(tool) && note(tool) ? wrapped(tool) : tool));
+    if (provideContext) replace(host, "provideContext", (/** @type {Context} */ context) => {
+      const tools = context?.tools?.map((it) => (isBare(it) && note(it) ? wrapped(it) : it));
       return provideContext.call(host, tools ? { ...context, tools } : context);
     });
   }
@@ -257,11 +259,11 @@
     document.addEventListener("webmcp:result", (/** @type {any} */ { detail }) => {
       const span = spanOf(detail);
       if (!span) return;
-      const phases = (detail.serverTiming ?? "").matchAll(/\b(validate|view|encode|total);dur=([\d.]+)/g);
+      const phases = (detail.serverTiming ?? "").matchAll(PHASE);
       for (const [, name, ms] of phases) span.server = { ...span.server, [name]: Number(ms) };
       span.queueDelayMs = round(detail.queueMs ?? 0);
       span.fetchMs = round(detail.fetchMs ?? 0);
-      if (detail.tokens) Object.assign(span, { estTokens: detail.tokens, tokenMethod: "o200k_base" });
+      if (detail.tokens) [span.estTokens, span.tokenMethod] = [detail.tokens, "o200k_base"];
       if (unwrapped.has(span)) settle(span, detail.reply);
     }, { signal: core.signal });
   }
@@ -281,10 +283,9 @@
     core.offset = startedAt - core.session.startedAt;
   }
 
-  const noCalls = () => ({
-    firstCallAt: null, lastSettledAt: null,
-    totals: { calls: 0, errors: 0, wallMs: 0, blockingMs: 0, resultBytes: 0, estTokens: 0, hostGapMs: 0 },
-  });
+  const noCalls = () => ({ firstCallAt: null, lastSettledAt: null, totals: {
+    calls: 0, errors: 0, wallMs: 0, blockingMs: 0, resultBytes: 0, estTokens: 0, hostGapMs: 0,
+  } });
 
   /** @param {Span} [span] */
   function changed(span) {
@@ -325,8 +326,9 @@
         round(calls.reduce((total, /** @type {any} */ span) => total + span[key], 0));
       return {
         tool, calls: calls.length, errors: sum("isError"), minMs: times[0], p50Ms: rank(0.5),
-        p95Ms: rank(0.95), maxMs: rank(1), blockingMs: sum("blockingMs"), estTokens: sum("estTokens"),
-        lastResultBytes: calls[calls.length - 1].resultBytes, totalBytes: sum("resultBytes"),
+        p95Ms: rank(0.95), maxMs: rank(1), blockingMs: sum("blockingMs"),
+        estTokens: sum("estTokens"), lastResultBytes: calls[calls.length - 1].resultBytes,
+        totalBytes: sum("resultBytes"),
       };
     }),
     table: () => console.table(api.aggregates()),
@@ -343,12 +345,12 @@
     /** Times tools that were registered earlier, in the page's own list or map of them. */
     instrument(/** @type {any} */ tools) {
       const all = tools?.execute ? [tools] : [...(tools.values?.() ?? Object.values(tools))];
-      return all.filter(isBare).map((tool) => note(tool) && replace(tool, "execute", timed(tool))).length;
+      return all.filter(isBare).map((it) => note(it) && replace(it, "execute", timed(it))).length;
     },
     reset() {
       core.session.spans.splice(0).forEach(forget);
       Object.assign(core.session.ledger, noCalls());
-      digests.clear();
+      hashes.clear();
       flush();
     },
     detach() {
@@ -357,8 +359,8 @@
       attached.abort();
       attached = undefined;
       core.session.spans.forEach(forget);
-      for (const held of [core.running, hooks, digests]) held.clear();
-      for (const storage of ["sessionStorage", "localStorage"]) attempt(() => delete page[storage][KEY]);
+      for (const held of [core.running, hooks, hashes]) held.clear();
+      clearStorage();
       delete page.__webmcpPerf;
     },
   };
@@ -377,7 +379,7 @@
       resume();
       // Our runtime must not take a stand-in for a host; its manifest names the tools instead.
       watchHosts(options.standIn && !manifest);
-      if (manifest && core.hostAt === null) [...manifest.tools, manifest.state].filter(Boolean).map(note);
+      if (core.hostAt === null) manifest?.tools.concat(manifest.state ?? []).forEach(note);
       followRuntime();
       addEventListener("pagehide", flush, { signal });
       addEventListener("pageshow", (event) => event.persisted && resume(), { signal });
@@ -390,7 +392,7 @@
 
   const asked = new URLSearchParams(location.search).get("perf");
   const mode = asked ?? attempt(() => localStorage[KEY]);
-  if (["0", "off", "false"].includes(mode)) attempt(() => delete localStorage[KEY] && delete sessionStorage[KEY]);
+  if (["0", "off", "false"].includes(mode)) clearStorage();
   else if (mode != null && manifest?.profiler !== false) {
     attempt(() => localStorage.setItem(KEY, mode === "overlay" ? mode : "1"));
     attachProfiler({ ...jsonOf(`meta[name="${KEY}"]`, "content"), overlay: mode === "overlay" });

@@ -14,7 +14,8 @@ window.attachProfiler.parts.overlay = (core) => {
     :host { all: initial; }
     * { box-sizing: border-box; }
     aside {
-      color-scheme: light dark; --line: light-dark(#e0e3e9, #2c323e); --muted: light-dark(#5a6373, #9ba5b6);
+      color-scheme: light dark;
+      --line: light-dark(#e0e3e9, #2c323e); --muted: light-dark(#5a6373, #9ba5b6);
       position: fixed; z-index: 2147483647; right: 12px; bottom: 12px; overflow: auto;
       width: min(560px, 100vw - 24px); max-height: calc(100vh - 24px); padding: 12px 16px;
       border: 1px solid var(--line); border-radius: 12px; box-shadow: 0 8px 32px #0003;
@@ -36,7 +37,10 @@ window.attachProfiler.parts.overlay = (core) => {
     td { border-top: 1px solid var(--line); }
     tr > :first-child { max-width: 150px; padding-left: 0; text-align: left; }
     tr > :last-child { white-space: normal; }
-    .name { overflow: hidden; font-family: ui-monospace, monospace; text-overflow: ellipsis; white-space: nowrap; }
+    .name {
+      overflow: hidden; font-family: ui-monospace, monospace;
+      text-overflow: ellipsis; white-space: nowrap;
+    }
     .badge {
       display: inline-block; margin: 1px 0 1px 4px; padding: 0 7px; border: 1px solid;
       border-radius: 9px; font-size: 11px; font-weight: 600; white-space: nowrap;
@@ -45,8 +49,13 @@ window.attachProfiler.parts.overlay = (core) => {
     .bad { color: light-dark(#b8261e, #ff8c84); }
     .bar { display: flex; height: 12px; overflow: hidden; border-radius: 3px; }
     .legend { display: flex; flex-wrap: wrap; gap: 0 12px; margin-top: 6px; color: var(--muted); }
-    .legend i { display: inline-block; width: 8px; height: 8px; margin-right: 5px; border-radius: 2px; }
-    .waterfall { display: grid; grid-template-columns: fit-content(150px) 1fr max-content; gap: 3px 10px; align-items: center; }
+    .legend i {
+      display: inline-block; width: 8px; height: 8px; margin-right: 5px; border-radius: 2px;
+    }
+    .waterfall {
+      display: grid; grid-template-columns: fit-content(150px) 1fr max-content;
+      gap: 3px 10px; align-items: center;
+    }
     .waterfall > :nth-child(3n) { color: var(--muted); text-align: right; }
     .waterfall .bar { border-radius: 0; }
     .waterfall .host { height: 2px; margin-top: 5px; }
@@ -124,7 +133,8 @@ window.attachProfiler.parts.overlay = (core) => {
     const whole = totals.reduce((sum, { ms }) => sum + ms, 0);
     return [
       h("div.bar", ...totals.map(({ owner, ms }) => segment(`i.${owner}`, ms / whole))),
-      h("div.legend", ...totals.map((t) => h("span", h(`i.${t.owner}`), `${t.label} ${time(t.ms)}`))),
+      h("div.legend", ...totals.map(({ owner, label, ms }) =>
+        h("span", h(`i.${owner}`), `${label} ${time(ms)}`))),
     ];
   }
 
@@ -142,7 +152,8 @@ window.attachProfiler.parts.overlay = (core) => {
   }
 
   function waterfall(/** @type {Span[]} */ spans) {
-    const gap = (/** @type {Span} */ span) => (span === spans[0] ? 0 : span.gapSincePrevCallMs ?? 0);
+    const gap = (/** @type {Span} */ span) =>
+      span === spans[0] ? 0 : (span.gapSincePrevCallMs ?? 0);
     const start = Math.min(...spans.map((span) => span.invokedAt - gap(span)));
     // A little room on the right, for the least width of a bar.
     const length = (Math.max(...spans.map((span) => span.settledAt)) - start) * 1.01 || 1;
@@ -153,7 +164,8 @@ window.attachProfiler.parts.overlay = (core) => {
         segment("i", (span.invokedAt - gap(span) - start) / length),
         segment("i.host", gap(span) / length),
         segment("span.call.page", span.wallMs / length, ...shares));
-      return [h(span.isError ? "span.name.bad" : "span.name", span.tool), bar, h("span", time(span.wallMs))];
+      const name = h(span.isError ? "span.name.bad" : "span.name", span.tool);
+      return [name, bar, h("span", time(span.wallMs))];
     }));
   }
 
@@ -166,7 +178,8 @@ window.attachProfiler.parts.overlay = (core) => {
     notes.push(`${about(spans)}${count(tokens)} result tokens`);
     if (core.remote.size) notes.push(`${count(core.remote.size)} of the calls from other tabs`);
     if (core.options.capture) notes.push("capturing bodies");
-    if (!spans.length) content.replaceChildren(h("p", cause === "ok" ? "Waiting for a call." : message));
+    const idle = cause === "ok" ? "Waiting for a call." : message;
+    if (!spans.length) content.replaceChildren(h("p", idle));
     else content.replaceChildren(h("p", notes.join(" · ")), ...owners(spans), table(spans),
       h("h2", "Latest calls, and the gaps before them"), waterfall(spans.slice(-WATERFALL_ROWS)));
   }

@@ -22,7 +22,8 @@ window.attachProfiler.parts.share = (core) => {
       const times = { invokedAt: span.invokedAt + shift, settledAt: span.settledAt + shift };
       core.remote.set(`${data.session.id}#${span.seq}`, { ...span, ...times });
     }
-    for (const key of [...core.remote.keys()].slice(0, -core.options.buffer)) core.remote.delete(key);
+    const oldest = [...core.remote.keys()].slice(0, -core.options.buffer);
+    for (const key of oldest) core.remote.delete(key);
     core.changed();
   };
   if (core.options.relay) channel.postMessage({ format: FORMAT, wantsBacklog: true });

@@ -36,6 +36,14 @@ export interface Totals {
   hostGapMs: number;
 }
 
+/** One registration of a tool, in the ledger. */
+export interface Entry {
+  tool: string;
+  at: number;
+  schemaBytes: number;
+  error: string | null;
+}
+
 export interface Ledger {
   attachedAt: number;
   hostFoundAt: number | null;
@@ -43,7 +51,7 @@ export interface Ledger {
   firstRegistrationAt: number | null;
   registrationLagMs: number | null;
   registeredTools: string[];
-  registrations: { tool: string; at: number; schemaBytes: number; error: string | null }[];
+  registrations: Entry[];
   firstCallAt: number | null;
   lastSettledAt: number | null;
   totals: Totals;
@@ -76,6 +84,11 @@ export interface Tool {
   description?: string;
   inputSchema?: any;
   execute?: any;
+}
+
+/** What an earlier draft's `provideContext` takes. */
+export interface Context {
+  tools?: Tool[];
 }
 
 /** What a part is given. */

@@ -2,7 +2,7 @@
 // it in what a caller gets back, except that a thrown error keeps its message. It also takes the
 // earlier drafts' calls, on `navigator` too. It has no declarative forms and sees one frame.
 (() => {
-  /** @typedef {{name: string, description: string, execute: Function} & Record<string, any>} Tool */
+  /** @typedef {{name: string, description: string, execute: Function, [key: string]: any}} Tool */
   if (/** @type {any} */ (document).modelContext?.executeTool) return;
 
   /** @type {Map<string, Tool>} */
@@ -52,7 +52,8 @@
         .sort((a, b) => (a.name < b.name ? -1 : 1));
     }
 
-    /** @param {{name: string}} listed @param {object} input @param {{signal?: AbortSignal}} options */
+    /** @param {{name: string}} listed @param {object} input
+     * @param {{signal?: AbortSignal}} options */
     async executeTool({ name }, input = {}, { signal = new AbortController().signal } = {}) {
       const tool = tools.get(name);
       if (!tool) throw new DOMException(`No tool ${name}`, "NotFoundError");
