@@ -80,17 +80,19 @@ async function showOutcome(id, action, exchange, envelope, reply) {
  * @returns {Promise<Show | undefined>}
  */
 async function attachChanges(tool, room, reply, show) {
+  let url = show?.url;
   for (let hop = 0; hop < MOST_HOPS; hop++) {
-    const { moved, html, manifest, reply: changes } = await readChanges(tool, room, show?.url);
+    const { moved, html, manifest, reply: changes } = await readChanges(tool, room, url);
     if (changes?.state) reply.state = { ...changes.state, .../** @type {object} */ (reply.state) };
-    if (!show?.url) break;
+    if (!url) break;
     // The read has spent a one-time link.
-    if (html !== undefined) return { url: show.url, html, manifest };
+    if (html !== undefined) return { url, html, manifest };
     if (!moved) break;
     reply.url = moved;
-    show = withinOrigin({ url: moved }, show.url);
-    if (!show) break;
+    url = withinOrigin({ url: moved }, url)?.url;
+    if (!url) return undefined;
   }
+  // The tab takes each step for real, as one of them may set a cookie.
   return show;
 }
 

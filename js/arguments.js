@@ -40,7 +40,9 @@ function fillPath({ url, path: patterns = {} }, input) {
   /** @type {Record<string, string>} */
   const problems = {};
   const path = url.replace(PARAMETER, (_, name) => {
-    const value = input[name];
+    // JSON sends 1.0 as 1, and Werkzeug's float pattern insists on the point.
+    const needsPoint = Number.isInteger(input[name]) && patterns[name]?.endsWith("\\d+\\.\\d+");
+    const value = needsPoint ? `${input[name]}.0` : input[name];
     delete rest[name];
     const problem = pathProblem(value, patterns[name]);
     if (problem) problems[name] = problem;

@@ -14,6 +14,7 @@ import { keepTags, parse, planBody, planRegions } from "./update.js";
 
 // The server leaves 16 tokens for one of these.
 const TYPING = "Out of date, to keep the person's unsaved typing.";
+const ELSEWHERE = "Stayed: that URL leads to another site.";
 const STUCK = "Out of date: it could not be refreshed.";
 
 const updates = new Queue();
@@ -77,6 +78,7 @@ async function visit(url, html, shownPath = location.pathname) {
     if (from !== address(location.href)) return;
     // Navigating now would swap a working page for an error page.
     if (/unreachable|server_error/.test(page.reply?.error ?? "")) return STUCK;
+    if (page.moved && !page.moved.startsWith("/")) return ELSEWHERE;
     if (await showInPlace(url, page, pathOf(url) === shownPath)) return;
   }
   if (unsaved().length) {

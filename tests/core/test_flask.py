@@ -156,6 +156,16 @@ def test_a_rule_with_defaults_takes_its_default(app):
     assert [visit(app).call("users", number=it)["result"] for it in (1, 2)] == [1, 2]
 
 
+def test_a_float_in_the_path_may_be_whole(app):
+    @app.get("/scale/<float:factor>")
+    @agent_action(read_only=True)
+    def scale(factor: float):
+        """Scale."""
+        return factor * 1.5
+
+    assert visit(app).call("scale", factor=2) == {"result": 3}
+
+
 def test_an_action_with_no_inputs_is_a_function_to_other_views(app):
     @app.post("/clear")
     @agent_action

@@ -51,9 +51,11 @@ def foreign(answer: Answer, *, write: bool) -> Reply:
 def fill_path(tool: Mapping[str, Any], arguments: Mapping[str, Any]) -> str:
     url, problems = str(tool["url"]), {}
     for name, pattern in tool.get("path", {}).items():
-        if problem := _path_problem(arguments.get(name), pattern):
+        value = arguments.get(name)
+        value = float(value) if type(value) is int and pattern.endswith(r"\d+\.\d+") else value
+        if problem := _path_problem(value, pattern):
             problems[name] = problem
-        url = url.replace(f"{{{name}}}", quote(str(arguments.get(name))))
+        url = url.replace(f"{{{name}}}", quote(str(value)))
     if problems:
         raise InvalidInput(problems)
     return url

@@ -20,12 +20,14 @@ def declared_for_fastapi(parameters):
     ]
 
 
-def with_form_fields(view):
+def with_form_fields(view, path):
     """A write's text comes from a form, where FastAPI would look in the query."""
     signature = inspect.signature(view)
     view.__signature__ = signature.replace(
         parameters=[
-            it.replace(annotation=Annotated[str, Form()]) if it.annotation is str else it
+            it.replace(annotation=Annotated[str, Form()])
+            if it.annotation is str and f"{{{it.name}" not in path
+            else it
             for it in signature.parameters.values()
         ]
     )
@@ -46,7 +48,7 @@ def create_app():
     pages, group = APIRouter(), APIRouter(dependencies=[Depends(signed_in)])
     for path, methods, view in site.declare(FastAPIKit()):
         router = group if path.startswith("/group/") else pages
-        endpoint = with_form_fields(view) if "POST" in methods else view
+        endpoint = with_form_fields(view, path) if "POST" in methods else view
         router.add_api_route(path.removeprefix("/group"), endpoint, methods=methods)
     pages.include_router(group, prefix="/group")
     app = FastAPI(middleware=MIDDLEWARE)
