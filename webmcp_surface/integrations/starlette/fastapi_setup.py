@@ -45,7 +45,8 @@ _BODY_HEADERS = (b"content-type", b"content-length", b"transfer-encoding")
 def flattened(route: Any) -> Iterable[Any]:
     """An included router's routes. Older versions of FastAPI copy them into the app instead."""
     expand = getattr(fastapi.routing, "iter_route_contexts", iter)
-    return expand([route])
+    # Some versions, 0.141 among them, leave a plain route's path and endpoint off its context.
+    return [getattr(context, "starlette_route", None) or context for context in expand([route])]
 
 
 def adopt(route: Route, api_route: Any, template: str) -> Route:
