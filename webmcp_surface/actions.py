@@ -116,6 +116,8 @@ class Action:
             mistakes.append("It has no description. Give it a docstring, or set description=...")
         if self.budget is not None and (why := budget_mistake(self.budget)):
             mistakes.append(f"Its budget {why}")
+        if not callable(options.get("on_invalid", callable)):
+            mistakes.append("`on_invalid` must be a function that returns a response.")
         if self.read_only and options.get("destructive"):
             mistakes.append("It is both read_only and destructive. Remove one.")
         return mistakes

@@ -1,10 +1,10 @@
 """Groups of actions and state that a page has only when its tag names them."""
 
-import difflib
 from collections.abc import Callable
 from typing import Any
 
 from webmcp_surface.errors import raise_mistakes
+from webmcp_surface.inputs.wording import nearest
 from webmcp_surface.names import name_mistakes
 
 Condition = Callable[[Any], object]
@@ -61,7 +61,7 @@ def find_boundary(
     namesakes = [path for path, known in _declared.items() if known.name == boundary]
     if len(namesakes) == 1:
         return _declared[namesakes[0]]
-    near = namesakes or difflib.get_close_matches(str(boundary), _declared, 1)
+    near = namesakes or list(filter(None, [nearest(str(boundary), _declared)]))
     mistakes.append(
         f"The boundary {boundary!r} is unknown. "
         + (f"Did you mean {' or '.join(map(repr, near))}? If not, declare" if near else "Declare")

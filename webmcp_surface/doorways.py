@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from webmcp_surface import envelopes, people
 from webmcp_surface.encoding import encode_whole
-from webmcp_surface.errors import CallError, InvalidInput, TooLarge
+from webmcp_surface.errors import CallError, InvalidInput, too_large
 from webmcp_surface.exchange import Answer, Exchange
 from webmcp_surface.inputs import Input
 from webmcp_surface.origins import SAFE_METHODS, refuse_cross_site
@@ -107,14 +107,6 @@ async def read_body(exchange: Exchange) -> bytes:
     if len(body) > limit:
         raise too_large(limit)
     return body
-
-
-def misdirected() -> CallError:
-    return CallError("The tool is not at this URL.", code="not_found")
-
-
-def too_large(limit: int) -> TooLarge:
-    return TooLarge(f"The request is over the limit of {limit} bytes.")
 
 
 class TypedDoorway(Doorway):

@@ -64,3 +64,11 @@ class TooLarge(CallError):
     """A request past a stated limit. The message names the limit."""
 
     code = "too_large"
+
+
+def too_large(limit: int) -> TooLarge:
+    return TooLarge(f"The request is over the limit of {limit} bytes.")
+
+
+def misdirected() -> CallError:
+    return CallError("The tool is not at this URL.", code="not_found")

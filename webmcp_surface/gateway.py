@@ -8,9 +8,8 @@ import logging
 import time
 from functools import partial
 
-from webmcp_surface.doorways import misdirected, too_large
 from webmcp_surface.envelopes import envelope, failure
-from webmcp_surface.errors import CallError
+from webmcp_surface.errors import CallError, misdirected, too_large
 from webmcp_surface.exchange import PEEKS, Answer, Exchange, Sender
 from webmcp_surface.origins import refuse_cross_site
 from webmcp_surface.replay import Record
@@ -72,7 +71,7 @@ def _check_read(exchange: Exchange) -> None:
         exchange.tool.action.doorway.begin_description(exchange)
 
 
-def refuse_other_views(exchange: Exchange) -> Answer | None:
+def answer_if_misdirected(exchange: Exchange) -> Answer | None:
     """Before dispatch: `/cart/checkout` may be another view's, though it fits `/cart/{sku}`."""
     tool = exchange.tool
     if tool is None or exchange.verb == "changes" or tool.known_path == exchange.path():

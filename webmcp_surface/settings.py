@@ -1,7 +1,6 @@
 """The one definition of every setting, for all frameworks."""
 
-import difflib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -9,8 +8,20 @@ from urllib.parse import urlsplit
 from webmcp_surface.encoding import TokenCounter, count_tokens
 from webmcp_surface.errors import raise_mistakes
 from webmcp_surface.inputs import SchemaRewriter, portable_schema
+from webmcp_surface.inputs.wording import nearest
 
 MIN_BUDGET = 100
+
+_LIST = (list, tuple, set, frozenset)
+_KINDS: tuple[tuple[tuple[str, ...], Any, str], ...] = (
+    (("attach_state", "dock", "ignore_unknown_keys", "profiler"), bool, "True or False"),
+    (("server_timing",), bool | None, "True or False"),
+    (("token_counter", "schema_rewriter"), Callable, "a function"),
+    (("csrf_headers",), (Callable, type(None)), "a function of the request"),
+    (("providers",), (*_LIST, type(None)), "a list of @agent_state functions"),
+    (("inject",), (*_LIST, Mapping), "a list of route names"),
+    (("origin_trial",), str | None, "the token's text"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +57,12 @@ class Settings:
             yield "budget", mistake
         if not isinstance(self.max_request_bytes, int) or self.max_request_bytes < 1:
             yield "max_request_bytes", "must be a positive number of bytes."
-        for name in ("token_counter", "schema_rewriter"):
-            if not callable(getattr(self, name)):
-                yield name, "must be a function."
-        if isinstance(self.inject, str):
-            yield "inject", f"must be a list of route names, such as [{self.inject!r}]."
-        if not all(map(_is_origin, self.trusted_origins)):
+        for names, kind, wanted in _KINDS:
+            for name in names:
+                if not isinstance(getattr(self, name), kind):
+                    yield name, f"must be {wanted}; it is a {type(getattr(self, name)).__name__}."
+        origins = self.trusted_origins
+        if not (isinstance(origins, _LIST) and all(map(_is_origin, origins))):
             yield "trusted_origins", "must be a list of origins, such as ['https://example.com']."
 
     def injected_boundaries(self, route_name: str | None) -> Sequence[str] | None:
@@ -68,13 +79,12 @@ def budget_mistake(budget: object) -> str | None:
     return f"must be a whole number of tokens, at least {MIN_BUDGET}; it is {budget!r}."
 
 
-def _is_origin(text: str) -> bool:
-    parts = urlsplit(text)
+def _is_origin(text: object) -> bool:
+    parts = urlsplit(str(text))
     return bool(parts.netloc) and text == f"{parts.scheme}://{parts.netloc}"
 
 
-def _unknown(key: str, known: Iterable[str]) -> str:
-    by_case = {name.lower(): name for name in known}
-    near = difflib.get_close_matches(key.lower(), by_case, 1)
-    repair = f"Did you mean {by_case[near[0]]}?" if near else f"Use one of {', '.join(known)}."
+def _unknown(key: str, known: Collection[str]) -> str:
+    near = nearest(key, known)
+    repair = f"Did you mean {near}?" if near else f"Use one of {', '.join(known)}."
     return f"{key} is not a WebMCP setting. {repair}"

@@ -23,7 +23,7 @@ class Site:
                 break
             self._frames.append(frame)
             frame = frame.f_back
-        self.scopes = tuple(map(id, self._frames or [first and first.f_globals]))
+        self.scopes = tuple(map(id, self._frames)) or (id(first and first.f_globals),)
 
     def local_names(self) -> dict[str, Any]:
         return dict(self._frames[0].f_locals) if self._frames else {}

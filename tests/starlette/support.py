@@ -1,4 +1,3 @@
-from fastapi import FastAPI
 from jinja2 import DictLoader, Environment
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
@@ -38,6 +37,9 @@ def agent_on(app, url="/", **options):
 
 
 def one_tool(view, middleware=(), **route):
+    # Imported here, as one test needs this module without FastAPI.
+    from fastapi import FastAPI
+
     app = FastAPI(middleware=middleware)
     app.post("/tool", **route)(agent_action(name="tool", description="A tool.")(view))
     return agent_on(publish(app))

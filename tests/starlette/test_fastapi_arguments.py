@@ -112,7 +112,7 @@ def echo_app():
     @agent_action(read_only=True)
     def shown(tag: Annotated[list[str], Query(alias="t")], page: int = 1, password: str = ""):
         """A page."""
-        return f"<p>{len(tag)} tags"
+        return f"<body>{len(tag)} tags"
 
     return publish(app)
 
@@ -214,7 +214,7 @@ def test_a_call_to_another_tools_url_runs_nothing(agent):
 def test_the_tab_moves_to_a_url_that_fastapi_reads(agent):
     reply = agent.call("shown", t=["a", "b"], page=1, password="dummy")
     assert reply["url"] == "/shown?t=a&t=b"
-    assert agent.html == agent.client.get(reply["url"]).text == "<p>2 tags"
+    assert agent.html == agent.client.get(reply["url"]).text == "<body>2 tags"
 
 
 def test_validators_run_once_and_may_read_raw_input():

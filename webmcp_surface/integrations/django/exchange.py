@@ -11,8 +11,7 @@ from django.middleware.csrf import get_token
 from django.urls import NoReverseMatch, Resolver404, resolve
 from django.utils.crypto import salted_hmac
 
-from webmcp_surface.doorways import too_large
-from webmcp_surface.errors import CallError
+from webmcp_surface.errors import CallError, too_large
 from webmcp_surface.exchange import Answer, Exchange, Pairs
 from webmcp_surface.integrations._shared import Aborted, environ_key
 from webmcp_surface.integrations.django.surfaces import surface_for

@@ -82,7 +82,7 @@ class WebMCPMiddleware:
 
     async def _serve_script(self, exchange: DjangoExchange) -> Any:
         request = exchange.request
-        if refusal := gateway.refuse_other_views(exchange):
+        if refusal := gateway.answer_if_misdirected(exchange):
             await gateway.remember(exchange, refusal)
             return exchange.respond(refusal)
         if exchange.verb in PEEKS:

@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from werkzeug.wrappers import Response
 from werkzeug.wsgi import get_path_info
 
-from webmcp_surface.doorways import too_large
+from webmcp_surface.errors import too_large
 from webmcp_surface.exchange import Answer, Exchange, Pairs
 from webmcp_surface.integrations._shared import Aborted, environ_key
 from webmcp_surface.surface import Surface

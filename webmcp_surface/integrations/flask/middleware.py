@@ -28,7 +28,7 @@ def install(app: flask.Flask, surface: Surface) -> None:
     # An error handler would lose to a blueprint's own catch-all.
     def dispatch_or_abort() -> Any:
         exchange = current.get()
-        if exchange and exchange.verb and (refusal := gateway.refuse_other_views(exchange)):
+        if exchange and exchange.verb and (refusal := gateway.answer_if_misdirected(exchange)):
             return exchange.respond(refusal)
         try:
             return dispatch_request()

@@ -13,8 +13,8 @@ from fastapi.routing import APIRoute
 from webmcp_surface import envelopes, people
 from webmcp_surface.actions import Action
 from webmcp_surface.conclusions import KEPT_HEADERS
-from webmcp_surface.doorways import Args, Kwargs, TypedDoorway, misdirected, response_of
-from webmcp_surface.errors import CallError, InvalidInput
+from webmcp_surface.doorways import Args, Kwargs, TypedDoorway, response_of
+from webmcp_surface.errors import CallError, InvalidInput, misdirected
 from webmcp_surface.exchange import Answer, Exchange
 from webmcp_surface.forms.submissions import Submission
 from webmcp_surface.inputs import Input

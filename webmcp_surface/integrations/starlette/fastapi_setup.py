@@ -20,8 +20,7 @@ from starlette.formparsers import MultiPartException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from webmcp_surface import envelopes, people
-from webmcp_surface.doorways import misdirected
-from webmcp_surface.errors import CallError
+from webmcp_surface.errors import CallError, misdirected
 from webmcp_surface.exchange import Exchange, current
 from webmcp_surface.integrations.starlette.fastapi_calls import (
     CALL,

@@ -59,7 +59,7 @@ class OuterLayer:
                 return None
             body = exchange.prefetched = message.get("body", b"")
             answer_now = await gateway.admit(exchange, request_line.decode("latin-1"), len(body))
-            if answer_now is None and (answer_now := gateway.refuse_other_views(exchange)):
+            if answer_now is None and (answer_now := gateway.answer_if_misdirected(exchange)):
                 await gateway.remember(exchange, answer_now)
             if answer_now is not None:
                 return await AnswerResponse(answer_now)(scope, receive, send)
