@@ -99,7 +99,7 @@ TARGETS = [
 
 
 def _archive(word: str) -> dict[str, object]:
-    rows = [{"id": index, "text": f"{word} {index}"} for index in range(80)]
+    rows = [{"id": index, "text": f"{word:.20} {index}"} for index in range(80)]
     return {
         "rows": rows,
         "story": f"{word:.20} and so on. " * 200,
