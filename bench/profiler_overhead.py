@@ -2,7 +2,7 @@
 
 The same tool is called bare and wrapped, in alternating batches, in Chromium. A batch includes
 storing and relaying its spans, which in use happens later. The figure is the difference between
-the best batches, since other work on the machine only ever adds time.
+the median batches.
 """
 
 import sys
@@ -55,13 +55,15 @@ def main() -> int:
         page.route(_URL, lambda route: route.fulfill(content_type="text/html", body="<p>"))
         page.add_init_script(standalone_script())
         page.goto(_URL)
+        # A browser that has just started is still busy with itself.
+        page.wait_for_timeout(3000)
         print(f"{'result':>18}  {'best ms':>8}  {'median ms':>9}  {'limit':>6}")
         for size, limit in LIMITS_MS.items():
             for shape in SHAPES:
                 bare, wrapped = page.evaluate(_MEASURE, [shape, size])
                 best, typical = min(wrapped) - min(bare), median(wrapped) - median(bare)
-                missed |= best > limit
-                label, verdict = f"{size // 1024} KB {shape}", "MISSED" if best > limit else "ok"
+                missed |= typical > limit
+                label, verdict = f"{size // 1024} KB {shape}", "MISSED" if typical > limit else "ok"
                 print(f"{label:>18}  {best:8.3f}  {typical:9.3f}  {limit:6}  {verdict}")
     return int(missed)
 

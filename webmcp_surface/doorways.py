@@ -202,7 +202,7 @@ class TypedDoorway(Doorway):
         if not exchange.blocking and (exchange.encodes_in_thread or hasattr(result, "__anext__")):
             answer = await exchange.to_thread(partial(self._success, exchange, result))
         else:
-            answer = self._success(exchange, result)
+            answer = envelopes.success(exchange, self._data(exchange, result))
         return exchange.deliver(exchange.respond(answer))
 
     def _success(self, exchange: Exchange, result: object) -> Answer:

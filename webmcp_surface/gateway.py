@@ -42,19 +42,20 @@ async def admit(exchange: Exchange, request_line: str, body_size: int) -> Answer
             raise CallError(f"This tool is called with {tool.method}.")
         if tool.action.read_only:
             return None
-        if header("webmcp-more"):
-            raise CallError("A write is never run again to get more.")
         key = header("idempotency-key")
         if key is None:
             return None
         if not 0 < len(key) <= _LONGEST_KEY:
             raise CallError(f"Idempotency-Key must be 1 to {_LONGEST_KEY} characters.")
-        claim = key, (name, exchange.path(), header("cookie"), header("authorization"))
+        sender = (name, exchange.path(), header("cookie"), header("authorization"))
         store = surface.store
-        record = await _claim_remotely(exchange, *claim) if store.is_remote else store.claim(*claim)
-        if record is not None and (answer := await _first_answer(exchange, record, *claim)):
+        if store.is_remote:
+            record = await _claim_remotely(exchange, key, sender)
+        else:
+            record = store.claim(key, sender)
+        if record is not None and (answer := await _first_answer(exchange, record, key, sender)):
             return answer
-        exchange.replay_claim = claim
+        exchange.replay_claim = key, sender
         return None
     except CallError as error:
         return failure(exchange, error)

@@ -69,7 +69,8 @@ class MemoryStore(ReplayStore):
         now = time.monotonic()
         self._newer[key] = (now + LIFETIME_SECONDS, hash(sender), answer)
         self._running.pop(key, None)
-        self._room -= max(len(answer.body), self._least_bytes)
+        size = len(answer.body)
+        self._room -= size if size > self._least_bytes else self._least_bytes
         if self._room <= 0 or now >= self._renew_at:
             self._renew(now)
 

@@ -9,8 +9,16 @@ window.attachProfiler.parts.probes = (core) => {
   /** @type {WeakMap<Span, number>} When a span's last request ended. */
   const fetchedUntil = new WeakMap();
   let frame = 0;
+  let [heapAt, heapSize] = [-Infinity, /** @type {any} */ (null)];
 
-  const heap = () => /** @type {any} */ (performance).memory?.usedJSHeapSize ?? null;
+  /** Asking takes 10 microseconds, and Chromium renews its answer only every 50 ms or more. */
+  function heap() {
+    const now = performance.now();
+    if (now - heapAt < 10) return heapSize;
+    heapAt = now;
+    return (heapSize = /** @type {any} */ (performance).memory?.usedJSHeapSize ?? null);
+  }
+
   const round = (/** @type {number} */ ms) => Math.round(ms * 1000) / 1000;
 
   /** The calls under way between two times of this document, each with the overlap.

@@ -105,7 +105,7 @@ def _column(values: Sequence[Any]) -> Sequence[str]:
     elif kinds <= {int, float, type(None)}:
         json = to_json(values)
         shapes = json.translate(_NUMBER_SHAPES)
-        if b"e" not in shapes and _LONG_NUMBER not in shapes:
+        if shapes.find(b"e") < 0 and shapes.find(_LONG_NUMBER) < 0:
             text = json.decode()[1:-1] + ","
             return text.replace(".0,", ",").replace("null", "").split(",")[:-1]
     cells = []

@@ -11,6 +11,7 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from webmcp_surface.errors import DeclarationWarning
 from webmcp_surface.inputs.form_fields import from_text, read_fields
@@ -92,6 +93,9 @@ class Input:
         value = UNDECIDED if self._path_fields else self._body.at_once(body or b"{}")
         if value is UNDECIDED:
             return self._from_agent(parse_arguments(body), path)
+        return self._plainly_valid(value, path)
+
+    def _plainly_valid(self, value: Any, path: Mapping[str, object]) -> dict[str, Any]:
         keywords: dict[str, Any] = {self._model_name: value} if self._model_name else value
         if self._declared:
             repair = Repair(self._ignore_unknown)
@@ -104,7 +108,11 @@ class Input:
         self, pairs: Sequence[tuple[str, str]], kinds: str, path: Mapping[str, object]
     ) -> dict[str, Any]:
         """The view's keyword arguments for an agent's GET call."""
-        return self._from_agent(query_arguments(pairs, kinds), path)
+        arguments = query_arguments(pairs, kinds)
+        value = UNDECIDED if self._path_fields else self._body.at_once(to_json(arguments))
+        if value is UNDECIDED:
+            return self._from_agent(arguments, path)
+        return self._plainly_valid(value, path)
 
     def from_form(
         self, pairs: Sequence[tuple[str, str]], path: Mapping[str, object]

@@ -41,11 +41,8 @@ class AnswerResponse(Response):
     def __init__(self, answer: Answer) -> None:
         self.status_code, headers, self.body = answer
         self.background = None
-        length = (b"content-length", b"%d" % len(self.body))
-        self.raw_headers = [
-            *(_REPLY_HEADERS if headers is HEADERS else raw_headers(headers)),
-            length,
-        ]
+        self.raw_headers = _REPLY_HEADERS.copy() if headers is HEADERS else raw_headers(headers)
+        self.raw_headers.append((b"content-length", b"%d" % len(self.body)))
 
 
 class StarletteExchange(Exchange):

@@ -23,6 +23,7 @@ from webmcp_surface.surface import Surface
 from webmcp_surface.tag import with_injected_tag
 
 _OURS = (b"webmcp", b"reply")
+_START = "http.response.start"
 _TEMPLATE_INFO = "http.response.debug"
 
 
@@ -97,9 +98,10 @@ class InnerLayer:
                 exchange.begin_peek()
             # A route's or a mount's own middleware would compress what has yet to be read.
             headers = scope["headers"] = list(scope["headers"])
-            accepted = (b"accept-encoding", exchange.headers.get(b"accept-encoding"))
-            if accepted in headers:
-                headers.remove(accepted)
+            try:  # noqa: SIM105
+                headers.remove((b"accept-encoding", exchange.headers[b"accept-encoding"]))
+            except (KeyError, ValueError):
+                pass
             if self._concludes:
                 send = _Outbound(exchange, send, False).send
         if exchange.surface.settings.inject:
@@ -133,7 +135,7 @@ def replaying(body: bytes, receive: Receive) -> Receive:
 
 def _varying(exchange: StarletteExchange, send: Send) -> Send:
     async def send_with_vary(message: Message) -> None:
-        if exchange.varies and message["type"] == "http.response.start":
+        if exchange.varies and message["type"] == _START:
             message["headers"] = [*message.get("headers", ()), (b"vary", b"WebMCP")]
         await send(message)
 
@@ -154,14 +156,10 @@ class _Collector:
         self._parts = None
 
     def _is_whole_with(self, message: Message) -> bool:
-        kind = message["type"]
-        if kind == "http.response.start":
-            self._start = message
-            return False
-        if kind == _TEMPLATE_INFO:
+        if message["type"] == _TEMPLATE_INFO:
             self._exchange.context = self._exchange.context or message["info"].get("context")
             return False
-        self._body, more = bytes(message.get("body", b"")), message.get("more_body")
+        self._body, more = message.get("body", b""), message.get("more_body")
         if more or self._parts is not None:
             parts = self._parts = self._parts or bytearray()
             if len(parts) > MAX_RESPONSE_BYTES:
@@ -186,6 +184,9 @@ class _Outbound(_Collector):
     """Makes any response that is not ours a reply. The final one is also recorded."""
 
     async def send(self, message: Message) -> None:
+        if message["type"] == _START:
+            self._start = message
+            return
         if not self._is_whole_with(message):
             return
         exchange = self._exchange
@@ -197,6 +198,7 @@ class _Outbound(_Collector):
         await self._send({"type": "http.response.body", "body": self._body})
 
     def _conclusion(self) -> Answer:
+        self._body = bytes(self._body)
         return conclude(self._exchange, self._answer())
 
 
@@ -207,7 +209,8 @@ class _Injector(_Collector):
 
     async def send(self, message: Message) -> None:
         exchange = self._exchange
-        if message["type"] == "http.response.start":
+        if message["type"] == _START:
+            self._start = message
             headers = dict(message.get("headers", ()))
             if b"html" in headers.get(b"content-type", b"") and b"content-encoding" not in headers:
                 self._boundaries = exchange.surface.injected_boundaries(
@@ -215,9 +218,9 @@ class _Injector(_Collector):
                 )
         if self._boundaries is None and message["type"] != _TEMPLATE_INFO:
             await self._send(message)
-        elif self._is_whole_with(message):
+        elif message["type"] != _START and self._is_whole_with(message):
             answer = self._answer()
-            html = with_injected_tag(exchange, answer.body, self._boundaries or ())
+            html = with_injected_tag(exchange, bytes(answer.body), self._boundaries or ())
             self._replace(answer._replace(body=html))
             await self._send(self._start)
             await self._send({"type": "http.response.body", "body": html})
