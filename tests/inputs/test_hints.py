@@ -90,7 +90,6 @@ def echo(value):
         ),
         (Annotated[str, AfterValidator(echo)], "ann", {"x": "'ann' is taken"}),
     ],
-    ids=str,
 )
 def test_a_hint_says_what_would_be_accepted_at_the_real_path(annotation, sent, expected):
     assert problems(field_input(annotation), {"x": sent}) == expected
