@@ -28,7 +28,10 @@ UNDECIDED: Any = object()
 _SMALL_BODY = 16_384
 
 # What even strict validation lets through: unsafe integers, and numbers that are not finite.
-_find_doubtful_number = re.compile(rb"[0-9](?:[0-9]{15}|[eE]\+?[0-9]{3})|NaN|Infinity").search
+_find_doubtful_number = re.compile(
+    # One leading class lets the engine skip ahead to where a match could start.
+    rb"[0-9NI](?:[0-9]{15}|[eE]\+?[0-9]{3}|aN|nfinity)"
+).search
 
 
 class Validation:

@@ -60,6 +60,7 @@ class StarletteExchange(Exchange):
         path: str = scope["path"]
         is_under_prefix = self._prefix and f"{path}/".startswith(f"{self._prefix}/")
         self.app_path = path[len(self._prefix) :] if is_under_prefix else path
+        self._path = self._prefix + self.app_path
 
     @property
     def request(self) -> Request:
@@ -81,7 +82,7 @@ class StarletteExchange(Exchange):
         return self._prefix
 
     def path(self) -> str:
-        return self._prefix + self.app_path
+        return self._path
 
     def query_string(self) -> str:
         return str(self.scope["query_string"], "latin-1")
