@@ -11,6 +11,7 @@ from django.middleware.csrf import get_token
 from django.urls import NoReverseMatch, Resolver404, resolve
 from django.utils.crypto import salted_hmac
 
+from webmcp_surface.envelopes import HEADERS
 from webmcp_surface.errors import CallError, too_large
 from webmcp_surface.exchange import Answer, Exchange, Pairs
 from webmcp_surface.integrations._shared import Aborted, environ_key
@@ -18,6 +19,8 @@ from webmcp_surface.integrations.django.surfaces import surface_for
 from webmcp_surface.surface import Surface
 
 T = TypeVar("T")
+
+_REPLY_HEADERS = {name.lower(): (name, value) for name, value in HEADERS}
 
 
 class DjangoExchange(Exchange):
@@ -47,7 +50,7 @@ class DjangoExchange(Exchange):
         return str(self.request.META.get("SCRIPT_NAME", "")).rstrip("/")
 
     def path(self) -> str:
-        return self.prefix() + str(self.request.path_info)
+        return self.prefix() + self.request.path_info  # type: ignore[no-any-return]
 
     def query_string(self) -> str:
         return str(self.request.META.get("QUERY_STRING", ""))
@@ -94,6 +97,11 @@ class DjangoExchange(Exchange):
         return [(name, value) for name, values in self.request.POST.lists() for value in values]
 
     def respond(self, answer: Answer) -> HttpResponse:
+        if answer.headers is HEADERS:
+            # Django would check these same headers again for every reply.
+            response = HttpResponse(answer.body, "application/json", answer.status)
+            response.headers._store.update(_REPLY_HEADERS)  # type: ignore[attr-defined]
+            return response
         response = HttpResponse(answer.body, answer.header("content-type"), answer.status)
         for name, value in answer.headers:
             if name == "Set-Cookie":

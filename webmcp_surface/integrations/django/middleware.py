@@ -53,10 +53,6 @@ class WebMCPMiddleware:
             patch_vary_headers(response, ("WebMCP",))
         return response
 
-    async def _run_view(self, exchange: DjangoExchange) -> Any:
-        response = self.get_response(exchange.request)
-        return await response if self._is_async else response
-
     async def _serve(self, exchange: DjangoExchange) -> Any:
         request = exchange.request
         if request.path_info.startswith(assets.URL_PREFIX):
@@ -65,7 +61,7 @@ class WebMCPMiddleware:
         token = current.set(exchange)
         try:
             if "HTTP_WEBMCP" not in request.META:
-                return self._finish_page(exchange, await self._run_view(exchange))
+                return self._finish_page(exchange, await self.get_response(request))
             meta = request.META
             if answer_now := await gateway.admit(
                 exchange, meta["HTTP_WEBMCP"], declared_size(meta)
@@ -95,7 +91,9 @@ class WebMCPMiddleware:
             request.GET.pop(CACHE_BUSTER, None)
         # A body that `gzip_page` compressed could not be read.
         accepted = request.META.pop("HTTP_ACCEPT_ENCODING", "")
-        response = await self._run_view(exchange)
+        response = self.get_response(request)
+        if self._is_async:
+            response = await response
         request.META["HTTP_ACCEPT_ENCODING"] = accepted
         if not (exchange.answered and "WebMCP" in response):
             response = await exchange.offload(lambda: self._conclude(exchange, response))
@@ -135,7 +133,10 @@ def _answer_of(exchange: DjangoExchange, response: Any) -> Answer:
     else:
         chunks = response.streaming_content
         body = collect(exchange.iterate(chunks) if response.is_async else chunks)  # type: ignore[arg-type]
-    return Answer(response.status_code, [*response.items(), *_cookies(response)], body)
+    headers = list(response.items())
+    if response.cookies:
+        headers += _cookies(response)
+    return Answer(response.status_code, headers, body)
 
 
 async def _remember(exchange: DjangoExchange, response: Any) -> None:
