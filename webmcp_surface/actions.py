@@ -81,6 +81,9 @@ class Action:
         mistakes = self._option_mistakes()
         self.boundary = find_boundary(options.get("boundary"), mistakes)
         self.conditions = conditions_of(self.boundary, options.get("when"))
+        # A second tool on a typed view must not open a way round the first one's `when`.
+        for inner in getattr(view, ACTIONS, ()):
+            self.conditions += () if inner.is_existing_view else inner.conditions
         own_name = options.get("name", default_name(view))
         self.name = "_".join((*(self.boundary.parts if self.boundary else ()), str(own_name)))
         mistakes += [f"{why} Set name=..." for why in name_mistakes("tool name", self.name)]

@@ -202,7 +202,7 @@ class TypedDoorway(Doorway):
         if not exchange.blocking and (exchange.encodes_in_thread or hasattr(result, "__anext__")):
             answer = await exchange.to_thread(partial(self._success, exchange, result))
         else:
-            answer = envelopes.success(exchange, self._data(exchange, result))
+            answer = self._success(exchange, result)
         return exchange.deliver(exchange.respond(answer))
 
     def _success(self, exchange: Exchange, result: object) -> Answer:
@@ -222,9 +222,9 @@ class TypedDoorway(Doorway):
 
     async def serve_person(self, exchange: Exchange, args: Args, kwargs: Kwargs) -> Any:
         action = self.action
+        path = exchange.enter_view(args, kwargs)
         if self._is_called_by_the_app(exchange, args, kwargs):
             return await self.run_view(args, kwargs)
-        path = exchange.enter_view(args, kwargs)
         exchange.varies = True
         if exchange.method in SAFE_METHODS and not action.read_only:
             return exchange.respond(people.WRITE_NEEDS_POST)

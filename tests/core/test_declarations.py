@@ -236,6 +236,17 @@ def test_two_providers_with_one_key():
         flask_site(providers=[net, gross]).open("/")
 
 
+def test_a_second_tool_on_a_typed_view_keeps_its_condition():
+    @agent_action(when=lambda request: False)
+    def refund(amount: int):
+        """Refund."""
+
+    agent = flask_site(agent_action(refund, name="repay")).open("/")
+
+    assert set(agent.tools()) == {"get_page_state"}
+    assert agent.client.post("/0", json={"amount": 1}).status_code == 403
+
+
 def test_a_view_is_still_a_function():
     @agent_action
     def double(number: int):

@@ -100,7 +100,7 @@ class DjangoExchange(Exchange):
         if answer.headers is HEADERS:
             # Django would check these same headers again for every reply.
             response = HttpResponse(answer.body, "application/json", answer.status)
-            response.headers._store.update(_REPLY_HEADERS)  # type: ignore[attr-defined]
+            response.headers._store.update(_REPLY_HEADERS)
             return response
         response = HttpResponse(answer.body, answer.header("content-type"), answer.status)
         for name, value in answer.headers:

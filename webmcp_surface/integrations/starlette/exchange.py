@@ -60,7 +60,7 @@ class StarletteExchange(Exchange):
         path: str = scope["path"]
         is_under_prefix = self._prefix and f"{path}/".startswith(f"{self._prefix}/")
         self.app_path = path[len(self._prefix) :] if is_under_prefix else path
-        self._path = self._prefix + self.app_path
+        self._path: str = self._prefix + self.app_path
 
     @property
     def request(self) -> Request:
