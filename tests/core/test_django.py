@@ -87,6 +87,14 @@ def test_the_csrf_check_is_met_however_it_is_set(overrides):
         assert client.post("/add", {"name": "b"}).status_code == 403
 
 
+def test_a_multipart_call_is_refused():
+    with project([path("add", add_group)]) as client:
+        token = client.get("/add", headers={"WebMCP": "session"}).json()["session"]["headers"]
+        answer = client.post("/add", {"name": "a"}, headers={**token, "WebMCP": "call add_group"})
+
+    assert answer.json()["reply"]["message"] == "The body must be JSON."
+
+
 def test_the_session_names_the_user_without_revealing_them():
     def fingerprint():
         return client.get("/", headers={"WebMCP": "session"}).json()["session"]["user"]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from asgiref.sync import async_to_sync, sync_to_async
 from django.conf import settings
 from django.core.exceptions import PermissionDenied, RequestDataTooBig
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, RawPostDataException
 from django.middleware.csrf import get_token
 from django.urls import NoReverseMatch, Resolver404, resolve
 from django.utils.crypto import salted_hmac
@@ -90,6 +90,9 @@ class DjangoExchange(Exchange):
             return bytes(meta["wsgi.input"].read(limit + 1))
         try:
             return self.request.body  # type: ignore[no-any-return]
+        except RawPostDataException:
+            # The CSRF check has read it as a multipart form.
+            raise CallError("The body must be JSON.") from None
         except RequestDataTooBig:
             raise too_large(min(limit, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)) from None
 
